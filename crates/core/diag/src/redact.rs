@@ -1,0 +1,127 @@
+//! Removes known secrets from text that a person or a log will see.
+
+use std::collections::BTreeSet;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+
+use crate::Error;
+
+const MASK: &str = "[redacted]";
+
+/// A shorter secret is masked only as a whole word, or `1` would mangle every number.
+const SHORTEST_INSIDE_WORDS: usize = 6;
+
+/// The secrets that a render has seen. It has no `Debug`, so that it cannot be logged.
+#[derive(Default, Clone)]
+pub struct Redactor {
+    secrets: BTreeSet<String>,
+    files: BTreeSet<String>,
+}
+
+impl Redactor {
+    pub fn add_secret(&mut self, secret: &str) {
+        if !secret.trim().is_empty() {
+            self.secrets.insert(secret.to_owned());
+        }
+    }
+
+    /// No error will quote a line of this file.
+    pub fn add_file(&mut self, file: String) {
+        self.files.insert(file);
+    }
+
+    /// Masks each secret as it is, line by line, quoted and in base64.
+    pub fn text(&self, text: &str) -> String {
+        let mut hidden = vec![false; text.len()];
+        for form in self.secrets.iter().flat_map(|secret| forms(secret)) {
+            for (start, found) in text.match_indices(&form) {
+                let end = start + found.len();
+                let joins_word = text[..start].ends_with(char::is_alphanumeric)
+                    || text[end..].starts_with(char::is_alphanumeric);
+                if found.len() >= SHORTEST_INSIDE_WORDS || !joins_word {
+                    hidden[start..end].fill(true);
+                }
+            }
+        }
+        let mut masked = String::with_capacity(text.len());
+        for (at, character) in text.char_indices() {
+            if !hidden[at] {
+                masked.push(character);
+            } else if at == 0 || !hidden[at - 1] {
+                masked.push_str(MASK);
+            }
+        }
+        masked
+    }
+
+    pub fn error(&self, mut error: Error) -> Error {
+        let details = &mut *error.0;
+        let in_secret_file = details.file.as_ref().is_some_and(|file| self.files.contains(file));
+        details.excerpt.take_if(|quoted| in_secret_file || self.text(&quoted.text) != quoted.text);
+        let texts = [&mut details.message].into_iter().chain(&mut details.notes);
+        for text in texts.chain(&mut details.hint) {
+            *text = self.text(text);
+        }
+        error
+    }
+}
+
+fn forms(secret: &str) -> BTreeSet<String> {
+    let quoted = format!("{secret:?}");
+    let quoted = &quoted[1..quoted.len() - 1];
+    let mut forms = BTreeSet::from([
+        secret.to_owned(),
+        secret.replace('\'', "''"),
+        secret.replace('\'', "\\'"),
+        quoted.to_owned(),
+        // Go's JSON also escapes what HTML would read.
+        quoted.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026"),
+        STANDARD_NO_PAD.encode(secret),
+    ]);
+    forms.extend(secret.lines().map(|line| line.trim().to_owned()));
+    // Inside a longer text, a secret starts at any of the three places in a base64 group.
+    for skipped in 0..3 {
+        let rest = secret.as_bytes().get(skipped..).unwrap_or_default();
+        let whole_groups = STANDARD_NO_PAD.encode(&rest[..rest.len() / 3 * 3]);
+        if whole_groups.len() >= SHORTEST_INSIDE_WORDS {
+            forms.insert(whole_groups);
+        }
+    }
+    forms.remove("");
+    forms
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn knowing(secret: &str) -> Redactor {
+        let mut redactor = Redactor::default();
+        redactor.add_secret(secret);
+        redactor
+    }
+
+    #[test]
+    fn masks_plain_quoted_and_encoded_forms() {
+        let secret = "pa\"ss<word>";
+        let redactor = knowing(secret);
+        for form in [secret, r#"pa\"ss<word>"#, r#"pa\"ss\u003cword\u003e"#, "cGEic3M8d29yZD4"] {
+            assert_eq!(redactor.text(&format!("got '{form}'")), "got '[redacted]'");
+        }
+        assert!(redactor.text(&STANDARD_NO_PAD.encode(format!("user:{secret}"))).contains(MASK));
+    }
+
+    #[test]
+    fn a_short_secret_is_masked_only_as_a_word() {
+        assert_eq!(knowing("42").text("got 42, want 1420"), "got [redacted], want 1420");
+    }
+
+    #[test]
+    fn no_line_of_a_secret_file_is_quoted() {
+        let mut redactor = Redactor::default();
+        redactor.add_file("secrets.yaml".to_owned());
+        let error = Error::new("bad").at_span("key: hunter2", 0..3).in_file("secrets.yaml");
+        assert_eq!(redactor.error(error).to_string(), "secrets.yaml:1: bad");
+    }
+}

@@ -1,0 +1,65 @@
+//! Finds the pinned reference tools for interop tests.
+//!
+//! `cargo xtask test` installs them and names their folder in `HYDRANT_TEST_TOOLS`.
+
+#![expect(clippy::panic, reason = "a helper of tests fails by panicking")]
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, thread};
+
+/// Keeps the reference tools off the network and out of the machine's time zone.
+pub const QUIET_TOOLS: [(&str, &str); 3] =
+    [("HELMFILE_UPGRADE_NOTICE_DISABLED", "1"), ("SOPS_DISABLE_VERSION_CHECK", "1"), ("TZ", "UTC")];
+
+/// The folder of the pinned tools first, then this process's `PATH`.
+pub fn search_path() -> std::ffi::OsString {
+    let pinned = env::var_os("HYDRANT_TEST_TOOLS").map(PathBuf::from);
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    env::join_paths(pinned.into_iter().chain(env::split_paths(&inherited)))
+        .expect("no folder of the search path holds a separator")
+}
+
+/// The program `name`, or `None` after a [`skip`].
+pub fn find_tool(name: &str) -> Option<PathBuf> {
+    let found =
+        env::split_paths(&search_path()).map(|folder| folder.join(name)).find(|p| p.is_file());
+    if found.is_none() {
+        skip(&format!("{name} is not installed"));
+    }
+    found
+}
+
+/// A command for the program `name`, or `None` after a [`skip`].
+pub fn tool(name: &str) -> Option<Command> {
+    let mut command = Command::new(find_tool(name)?);
+    command.envs(QUIET_TOOLS).env("PATH", search_path());
+    Some(command)
+}
+
+/// Notes that the running test is skipped, for `cargo xtask test` to report. In CI it fails.
+pub fn skip(reason: &str) {
+    let note = format!("{}: {reason}\n", thread::current().name().unwrap_or("a test"));
+    assert!(env::var_os("CI").is_none(), "CI skips no test, but {note}");
+    if let Some(log) = env::var_os("HYDRANT_TEST_SKIPS") {
+        let mut log = fs::File::options().create(true).append(true).open(log).expect("skip log");
+        log.write_all(note.as_bytes()).expect("the skip log is writable");
+    }
+}
+
+/// Runs `command`, which must succeed, and gives its standard output.
+pub fn stdout_of(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+/// Writes each `(path, content)` under `root`, and makes the folders on the way.
+pub fn write_files(root: &Path, files: &[(&str, &str)]) {
+    for (path, content) in files {
+        let path = root.join(path);
+        fs::create_dir_all(path.parent().unwrap_or(root)).expect("the folder can be made");
+        fs::write(&path, content).expect("the file can be written");
+    }
+}
