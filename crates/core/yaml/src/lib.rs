@@ -1,0 +1,19 @@
+//! YAML and JSON as Go's libraries read and write them.
+//!
+//! Kubernetes tools share a syntax, go-yaml's, and disagree on what its scalars mean: `yes` is
+//! true to Helm and a string to Kustomize. So a [`Node`] keeps a scalar's text and style, and a
+//! [`Dialect`] types it on demand. A tree of typed values was refused: it cannot pass from one
+//! engine to the next as text does, and typing scalars that nobody reads costs time.
+
+mod mapping;
+mod node;
+mod pending;
+mod scalar;
+
+pub use mapping::Mapping;
+pub use node::{Comments, Kind, Node, Style, Tag};
+pub use pending::*;
+pub use scalar::{Dialect, Scalar};
+
+/// A string that is inline up to 23 bytes and shared beyond.
+pub type Text = smol_str::SmolStr;
