@@ -1,0 +1,25 @@
+//! Runs a child process that cannot outlast, outgrow or, on request, see beyond its job.
+//!
+//! A [`Job`] starts with an empty environment, in a process group of its own. However it ends (by
+//! itself, at the deadline, on cancellation, or because its [`Process`] is dropped), the whole group
+//! is killed and reaped. The calling thread pumps the three pipes with `poll`, so there are no
+//! helper threads to leak.
+//!
+//! A [`Confinement`] adds Landlock and seccomp. Namespaces were refused: they need privileges that
+//! a container running as uid 999 does not have.
+
+mod cancel;
+#[cfg(target_os = "linux")]
+mod confine;
+#[cfg(not(target_os = "linux"))]
+#[path = "confine_elsewhere.rs"]
+mod confine;
+mod job;
+mod launch;
+mod process;
+
+pub use cancel::Cancel;
+pub use confine::missing_features;
+pub use job::{Confinement, Job};
+pub use launch::take_shared_file;
+pub use process::{Output, Process};
