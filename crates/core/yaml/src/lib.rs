@@ -5,15 +5,21 @@
 //! [`Dialect`] types it on demand. A tree of typed values was refused: it cannot pass from one
 //! engine to the next as text does, and typing scalars that nobody reads costs time.
 
+mod json;
 mod mapping;
 mod node;
 mod pending;
+mod read;
 mod scalar;
+mod timestamp;
 
+pub use json::{parse_json, parse_json_stream, to_go_json, to_json, to_pretty_json, write_json};
 pub use mapping::Mapping;
 pub use node::{Comments, Kind, Node, Style, Tag};
 pub use pending::*;
-pub use scalar::{Dialect, Scalar};
+pub use read::{Document, Duplicates, Reader, decode_text, parse_all, parse_first};
+pub use scalar::{Dialect, Scalar, decode_binary};
+pub use timestamp::rfc3339;
 
 /// A string that is inline up to 23 bytes and shared beyond.
 pub type Text = smol_str::SmolStr;

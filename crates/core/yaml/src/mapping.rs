@@ -39,6 +39,11 @@ impl Mapping {
         Self { slots: Vec::with_capacity(capacity), ..Self::default() }
     }
 
+    /// `slots` has no holes.
+    pub(crate) fn from_slots(slots: Vec<Option<(Node, Node)>>) -> Self {
+        Self { slots, ..Self::default() }
+    }
+
     pub fn len(&self) -> usize {
         self.slots.len() - self.holes
     }

@@ -341,7 +341,7 @@ impl Node {
         self.line as usize
     }
 
-    /// The column where it starts, counted from 1.
+    /// The column where it starts, counted in bytes from 1.
     pub fn column(&self) -> usize {
         self.column.into()
     }

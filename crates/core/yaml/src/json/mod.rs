@@ -1,0 +1,7 @@
+//! JSON to and from nodes.
+
+mod read;
+mod write;
+
+pub use read::{parse_json, parse_json_stream};
+pub use write::{to_go_json, to_json, to_pretty_json, write_json};

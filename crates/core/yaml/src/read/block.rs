@@ -1,0 +1,195 @@
+//! Collections that indentation delimits.
+
+use std::mem;
+
+use hydrant_diag::Result;
+
+use super::Parser;
+use super::cursor::{END, Place};
+use super::properties::Properties;
+use crate::Node;
+
+/// A key without `?` is on one line, and at most this many characters from its `:`.
+const LONGEST_KEY: usize = 1024;
+
+/// How a block node starts.
+enum Opening {
+    Complete(Node),
+    Sequence,
+    /// With its first key, unless that is written with `?`.
+    Mapping(Place, Option<Node>),
+}
+
+impl Parser<'_> {
+    /// The node after `-`, `?`, `:` or `---`. Under a key, a list need not be indented.
+    pub(super) fn block_node(&mut self, is_under_key: bool) -> Result<Node> {
+        let mut properties = Properties::default();
+        // Only this function and the two loops recurse, which keeps the frames small.
+        let mut node = match self.opening(is_under_key, &mut properties)? {
+            Opening::Complete(node) => node,
+            Opening::Sequence => self.block_sequence()?,
+            Opening::Mapping(start, key) => self.block_mapping(start, key)?,
+        };
+        self.apply(properties, &mut node)?;
+        Ok(node)
+    }
+
+    /// Properties on a line of their own go to `outer`. Those before a key belong to the key.
+    #[inline]
+    fn opening(&mut self, is_under_key: bool, outer: &mut Properties) -> Result<Opening> {
+        let before = self.place();
+        loop {
+            self.skip_to_content();
+            let start = self.place();
+            let (column, may_open_block) = (self.column(), self.may_open_block);
+            if column < self.indent || self.at_document_boundary() {
+                return Ok(Opening::Complete(before.put(Node::plain(""))));
+            }
+            match self.peek() {
+                b'|' | b'>' => return self.block_scalar().map(Opening::Complete),
+                b'-' if self.at_indicator(b'-') && (is_under_key || column > self.indent) => {
+                    return Ok(Opening::Sequence);
+                }
+                _ if column == self.indent => {
+                    return Ok(Opening::Complete(before.put(Node::plain(""))));
+                }
+                b'?' if self.at_indicator(b'?') => return Ok(Opening::Mapping(start, None)),
+                _ => {}
+            }
+            let mut inner = Properties::default();
+            while self.property(&mut inner)? {
+                self.skip_blanks();
+            }
+            if !inner.is_empty() && matches!(self.peek(), b'\n' | b'#' | b'|' | b'>' | END) {
+                self.combine(outer, inner)?;
+                continue;
+            }
+            let mut node = self.inline_node(!inner.is_empty())?;
+            if !self.at_colon_after_node() {
+                if self.text.as_bytes()[start.offset] == b'*' && !outer.is_empty() {
+                    return Err(self.error_at(start, "an alias cannot have an anchor or a tag"));
+                }
+                self.combine(outer, inner)?;
+                self.attach_trailing_comments(&mut node);
+                return Ok(Opening::Complete(node));
+            }
+            if !may_open_block || !self.is_short_key(start) {
+                return Err(self.misplaced_colon(start));
+            }
+            self.apply(inner, &mut node)?;
+            return Ok(Opening::Mapping(start, Some(node)));
+        }
+    }
+
+    /// Whether a `:` follows on the line where the last node ended.
+    #[inline]
+    fn at_colon_after_node(&mut self) -> bool {
+        if self.may_open_block {
+            return false;
+        }
+        self.skip_blanks();
+        self.at_indicator(b':')
+    }
+
+    #[inline]
+    pub(super) fn is_short_key(&self, start: Place) -> bool {
+        start.line == self.line
+            && (self.offset - start.offset <= LONGEST_KEY
+                || self.text[start.offset..self.offset].chars().count() <= LONGEST_KEY)
+    }
+
+    /// Steps over `-`, `?` or the `:` that answers a `?`.
+    fn skip_indicator(&mut self) -> Result<()> {
+        if !self.may_open_block {
+            return Err(self.unexpected("expected a new line"));
+        }
+        self.offset += 1;
+        Ok(())
+    }
+
+    fn block_sequence(&mut self) -> Result<Node> {
+        let start = self.place();
+        self.descend()?;
+        let outer_indent = mem::replace(&mut self.indent, start.column.cast_signed());
+        let first = self.open_items.len();
+        while self.column() == self.indent && self.at_indicator(b'-') {
+            self.skip_indicator()?;
+            let head = self.comments.take_head();
+            let mut item = self.block_node(false)?;
+            self.comments.put_above_item(head, &mut item);
+            self.open_items.push(item);
+            self.skip_to_content();
+        }
+        if self.indent > outer_indent {
+            if self.column() >= self.indent && !self.at_document_boundary() {
+                return Err(self.misaligned("a list item (`- `)", start));
+            }
+            self.comments.close_block(start.column);
+        }
+        self.indent = outer_indent;
+        self.depth -= 1;
+        Ok(start.put(self.open_items.split_off(first).into()))
+    }
+
+    fn block_mapping(&mut self, start: Place, mut first_key: Option<Node>) -> Result<Node> {
+        self.descend()?;
+        let outer_indent = mem::replace(&mut self.indent, start.column.cast_signed());
+        let first = self.open_entries.len();
+        loop {
+            let (mut key, has_value) = match first_key.take() {
+                None if self.at_indicator(b'?') => self.explicit_key()?,
+                known => (self.implicit_key(known)?, true),
+            };
+            self.attach_key_comments(&mut key, first);
+            let value =
+                if has_value { self.block_node(true)? } else { self.place().put(Node::plain("")) };
+            self.push_entry(key, value);
+            self.skip_to_content();
+            if self.column() < self.indent || self.at_document_boundary() {
+                break;
+            }
+            if self.column() > self.indent || !self.may_open_block {
+                return Err(self.misaligned("a key", start));
+            }
+        }
+        self.attach_closing_comments(start.column);
+        self.indent = outer_indent;
+        self.depth -= 1;
+        self.close_mapping(start, first)
+    }
+
+    /// Reads a key, unless it is `known` already, and its `:`.
+    #[inline]
+    fn implicit_key(&mut self, known: Option<Node>) -> Result<Node> {
+        let key = match known {
+            Some(key) => key,
+            None => {
+                let start = self.place();
+                let mut properties = Properties::default();
+                while self.property(&mut properties)? {
+                    self.skip_blanks();
+                }
+                let mut key = self.inline_node(!properties.is_empty())?;
+                if !self.at_colon_after_node() || !self.is_short_key(start) {
+                    return Err(self.missing_colon(start));
+                }
+                self.apply(properties, &mut key)?;
+                key
+            }
+        };
+        self.offset += 1;
+        Ok(key)
+    }
+
+    /// Reads `? key`, and says whether a `:` followed.
+    fn explicit_key(&mut self) -> Result<(Node, bool)> {
+        self.skip_indicator()?;
+        let key = self.block_node(true)?;
+        self.skip_to_content();
+        let has_value = self.column() == self.indent && self.at_indicator(b':');
+        if has_value {
+            self.skip_indicator()?;
+        }
+        Ok((key, has_value))
+    }
+}

@@ -1,0 +1,149 @@
+//! Text to trees.
+//!
+//! One recursive descent over the bytes builds the nodes. There is no stream of tokens: the only
+//! thing that needs one, a key that is known as such only at its `:`, is parsed as a value first
+//! and then handed to the mapping that it opens.
+
+mod block;
+mod comments;
+mod cursor;
+mod diagnose;
+mod entries;
+mod flow;
+mod properties;
+mod scalars;
+mod source;
+mod stream;
+
+use hydrant_diag::{Limits, Result};
+
+pub(crate) use self::cursor::check_nesting;
+use self::source::Source;
+pub use self::source::decode_text;
+use crate::{Comments, Dialect, Node};
+
+/// Every document of a stream; an empty one is a null node. The caller adds `.in_file(…)`.
+/// Aliases are expanded and `<<` is merged.
+pub fn parse_all(source: impl AsRef<[u8]>, dialect: Dialect, limits: &Limits) -> Result<Vec<Node>> {
+    Reader::new(dialect, limits).all(source)
+}
+
+/// The first document, or null. Like Go's `Unmarshal`, it does not look at what follows.
+pub fn parse_first(source: impl AsRef<[u8]>, dialect: Dialect, limits: &Limits) -> Result<Node> {
+    Reader::new(dialect, limits).first(source)
+}
+
+/// What to do with a key that a mapping has twice.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Duplicates {
+    LastWins,
+    Refuse,
+    Keep,
+}
+
+/// A document with the comments that belong to none of its nodes.
+#[derive(Debug, Clone, Default)]
+pub struct Document {
+    pub root: Node,
+    pub comments: Comments,
+}
+
+/// Parsing with options.
+#[derive(Debug, Clone, Copy)]
+pub struct Reader {
+    dialect: Dialect,
+    limits: Limits,
+    duplicates: Duplicates,
+    keeps_comments: bool,
+    merges: bool,
+}
+
+impl Reader {
+    pub fn new(dialect: Dialect, limits: &Limits) -> Self {
+        let duplicates = match dialect {
+            Dialect::V2 => Duplicates::LastWins,
+            Dialect::V3 => Duplicates::Refuse,
+        };
+        Self { dialect, limits: *limits, duplicates, keeps_comments: false, merges: true }
+    }
+
+    #[must_use]
+    pub fn with_comments(self) -> Self {
+        Self { keeps_comments: true, ..self }
+    }
+
+    #[must_use]
+    pub fn with_duplicates(self, duplicates: Duplicates) -> Self {
+        Self { duplicates, ..self }
+    }
+
+    /// Leaves `<<` as a key.
+    #[must_use]
+    pub fn without_merging(self) -> Self {
+        Self { merges: false, ..self }
+    }
+
+    pub fn all(&self, source: impl AsRef<[u8]>) -> Result<Vec<Node>> {
+        Ok(self.documents(source)?.into_iter().map(|document| document.root).collect())
+    }
+
+    pub fn first(&self, source: impl AsRef<[u8]>) -> Result<Node> {
+        Ok(self.read(source.as_ref(), 1)?.pop().unwrap_or_default().root)
+    }
+
+    pub fn documents(&self, source: impl AsRef<[u8]>) -> Result<Vec<Document>> {
+        self.read(source.as_ref(), usize::MAX)
+    }
+
+    fn read(&self, source: &[u8], most: usize) -> Result<Vec<Document>> {
+        let source = Source::new(source)?;
+        Parser::new(&source, self).stream(most)
+    }
+}
+
+/// Its methods are spread over this module's files, by the part of the syntax that they read.
+struct Parser<'a> {
+    options: &'a Reader,
+    source: &'a Source<'a>,
+    text: &'a str,
+    offset: usize,
+    /// Counted from 1.
+    line: usize,
+    line_start: usize,
+    /// The column of the innermost block collection; -1 outside all.
+    indent: isize,
+    in_flow: bool,
+    /// Whether a block collection may start here: only indentation and `-`, `?` or `:` precede.
+    may_open_block: bool,
+    depth: u64,
+    /// The children of all open collections, so that each is allocated once, at its exact size.
+    open_items: Vec<Node>,
+    open_entries: Vec<Option<(Node, Node)>>,
+    scratch: String,
+    anchors: properties::Anchors<'a>,
+    tag_prefixes: foldhash::HashMap<&'a str, String>,
+    comments: comments::Unplaced,
+}
+
+impl<'a> Parser<'a> {
+    fn new(source: &'a Source<'a>, options: &'a Reader) -> Self {
+        Self {
+            options,
+            source,
+            text: &source.text,
+            offset: 0,
+            line: 1,
+            line_start: 0,
+            indent: -1,
+            in_flow: false,
+            may_open_block: true,
+            depth: 0,
+            open_items: Vec::new(),
+            open_entries: Vec::new(),
+            scratch: String::new(),
+            anchors: properties::Anchors::default(),
+            tag_prefixes: foldhash::HashMap::default(),
+            comments: comments::Unplaced::default(),
+        }
+    }
+}

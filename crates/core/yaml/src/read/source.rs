@@ -1,0 +1,86 @@
+//! Bytes to text that has only `\n` for a line break and no control characters.
+
+use std::borrow::Cow;
+
+use hydrant_diag::{Error, Result, line_of};
+
+/// UTF-8 or UTF-16 text without its byte order mark.
+pub fn decode_text(source: &[u8]) -> Result<Cow<'_, str>> {
+    match source {
+        [0xFF, 0xFE, rest @ ..] => decode_utf16(rest, u16::from_le_bytes).map(Cow::Owned),
+        [0xFE, 0xFF, rest @ ..] => decode_utf16(rest, u16::from_be_bytes).map(Cow::Owned),
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => {
+            str::from_utf8(rest).map(Cow::Borrowed).map_err(|error| {
+                Error::new("the text is not valid UTF-8")
+                    .at_line(line_of(rest, error.valid_up_to()))
+                    .with_hint("save the file as UTF-8")
+            })
+        }
+    }
+}
+
+fn decode_utf16(source: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String> {
+    let (pairs, odd_byte) = source.as_chunks();
+    let text: Result<String, _> = char::decode_utf16(pairs.iter().copied().map(unit)).collect();
+    text.ok()
+        .filter(|_| odd_byte.is_empty())
+        .ok_or_else(|| Error::new("the text is not valid UTF-16"))
+}
+
+pub(super) struct Source<'a> {
+    pub(super) text: Cow<'a, str>,
+    /// The offsets at which `\n` stands for U+2028 or U+2029. They break lines, yet scalars keep them.
+    separators: Vec<(usize, char)>,
+}
+
+impl<'a> Source<'a> {
+    pub(super) fn new(bytes: &'a [u8]) -> Result<Self> {
+        let text = decode_text(bytes)?;
+        let mut separators = Vec::new();
+        let mut rewritten = String::new();
+        let (mut copied, mut searched) = (0, 0);
+        while let Some((offset, character)) = next_unusual(&text, searched) {
+            searched = offset + character.len_utf8();
+            match character {
+                '\r' | '\u{85}' | '\u{2028}' | '\u{2029}' => {
+                    rewritten.push_str(&text[copied..offset]);
+                    copied = searched;
+                    if character > '\u{85}' {
+                        separators.push((rewritten.len(), character));
+                    }
+                    if !text[offset..].starts_with("\r\n") {
+                        rewritten.push('\n');
+                    }
+                }
+                ..'\u{A0}' | '\u{FFFE}' | '\u{FFFF}' => {
+                    let code = u32::from(character);
+                    let message = format!("the control character U+{code:04X} is not allowed");
+                    return Err(Error::new(message).at_span(&*text, offset..searched));
+                }
+                _ => {}
+            }
+        }
+        let text = if copied == 0 { text } else { Cow::Owned(rewritten + &text[copied..]) };
+        Ok(Self { text, separators })
+    }
+
+    /// The character that the `\n` at `offset` stands for.
+    #[inline]
+    pub(super) fn line_break(&self, offset: usize) -> char {
+        let found = self.separators.binary_search_by_key(&offset, |&(offset, _)| offset);
+        found.map_or('\n', |index| self.separators[index].1)
+    }
+}
+
+/// The next character that is neither printable ASCII, a tab nor `\n`.
+fn next_unusual(text: &str, from: usize) -> Option<(usize, char)> {
+    const BLOCK: usize = 32;
+    let is_unusual = |byte: u8| !(b' '..0x7F).contains(&byte) & (byte != b'\n') & (byte != b'\t');
+    let rest = &text.as_bytes()[from..];
+    // Without an early exit, the test of a block compiles to vector instructions.
+    let usual_blocks = (rest.as_chunks::<BLOCK>().0.iter())
+        .take_while(|block| !block.iter().fold(false, |found, &byte| found | is_unusual(byte)));
+    let skipped = usual_blocks.count() * BLOCK;
+    let offset = from + skipped + rest[skipped..].iter().position(|&byte| is_unusual(byte))?;
+    Some((offset, text[offset..].chars().next()?))
+}
