@@ -107,6 +107,13 @@ impl Error {
         self
     }
 
+    /// Forgets the file and line, where they are of a text that the user cannot open.
+    #[must_use]
+    pub fn without_place(mut self) -> Self {
+        (self.0.file, self.0.line, self.0.excerpt) = (None, None, None);
+        self
+    }
+
     /// Says what the user can do about it, unless a callee already did.
     #[must_use]
     pub fn with_hint(mut self, hint: impl Into<String>) -> Self {

@@ -10,16 +10,20 @@
 //! too: most actions run once, so a compiler's pass would cost more than it saves.
 
 mod builtins;
-mod context;
+
 mod convert;
+mod evaluate;
 pub mod format;
 mod function;
+pub mod pending_host;
+mod syntax;
 mod templates;
-#[allow(dead_code)]
+#[cfg(test)]
+mod tests;
 mod value;
 
-pub use context::{Context, MissingKey};
 pub use convert::{JsonStyle, Numbers};
+pub use evaluate::{Context, MissingKey, STACK_BYTES};
 pub use function::{Argument, Arguments, Callable, Function, Library, Receiver, Rest};
 pub use templates::{Template, Templates};
 pub use value::{Element, List, Map, Marshaled, Object, Record, Str, Type, Value};

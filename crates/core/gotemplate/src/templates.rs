@@ -1,29 +1,71 @@
-#![allow(unused_variables, clippy::unimplemented)]
-use crate::{Library, Str};
+//! Parsed files, and the sets in which their templates find each other.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use foldhash::HashMap;
 use hydrant_diag::{Limits, Result};
+
+use crate::syntax::tree::{Body, Tree};
+use crate::{Library, Str, syntax};
 
 /// A parsed file with the templates that it defines. Cheap to clone, `Send` and `Sync`.
 #[derive(Clone)]
-pub struct Template(());
+pub struct Template(pub(crate) Arc<Tree>);
 
 impl Template {
     /// An error has its line. The caller adds `.in_file(…)`.
     pub fn parse(source: impl Into<Str>, library: &Library, limits: &Limits) -> Result<Self> {
-        unimplemented!()
+        syntax::parse(source.into(), library, limits).map(|tree| Self(Arc::new(tree)))
+    }
+
+    /// The body that this file gives `name`. A blank one yields to any other.
+    pub(crate) fn definition(&self, name: &[u8]) -> Option<Body> {
+        let named = self.0.definitions.iter().filter(|(defined, _)| **defined == *name);
+        named.map(|(_, body)| *body).max_by_key(|body| !body.is_blank)
     }
 }
 
 /// The templates that can call each other by name.
 #[derive(Clone, Default)]
-pub struct Templates(());
+pub struct Templates {
+    files: Vec<(String, Template)>,
+    /// Each name's file and body.
+    bodies: HashMap<Str, (usize, Body)>,
+}
 
 impl Templates {
     pub fn new() -> Self {
         Self::default()
     }
+
     /// Adds `template` as `name`, and all that it defines. Errors name `file`. A later definition
     /// replaces an earlier one, unless it is blank.
-    pub fn add(&mut self, name: impl Into<Str>, file: impl std::fmt::Display, template: &Template) {
-        unimplemented!()
+    pub fn add(&mut self, name: impl Into<Str>, file: impl Display, template: &Template) {
+        self.define(name.into(), template.0.main);
+        for (name, body) in &template.0.definitions {
+            self.define(name.clone(), *body);
+        }
+        self.files.push((file.to_string(), template.clone()));
+    }
+
+    fn define(&mut self, name: Str, body: Body) {
+        if !body.is_blank || !self.bodies.contains_key(&name) {
+            self.bodies.insert(name, (self.files.len(), body));
+        }
+    }
+
+    pub(crate) fn get(&self, name: &[u8]) -> Option<(&str, &Tree, Body)> {
+        let &(index, body) = self.bodies.get(name)?;
+        let (file, template) = &self.files[index];
+        Some((file, &template.0, body))
+    }
+
+    /// Sorted, so that a suggestion does not depend on a hash.
+    pub(crate) fn names(&self) -> Vec<&str> {
+        let names = self.bodies.keys().filter_map(|name| std::str::from_utf8(name).ok());
+        let mut names: Vec<_> = names.collect();
+        names.sort_unstable();
+        names
     }
 }

@@ -7,7 +7,7 @@ use hydrant_gostd::utf8;
 use hydrant_yaml::{Dialect, Kind, Node, Scalar};
 
 use super::not_finite;
-use crate::{Map, Str, Value};
+use crate::{Map, Value};
 
 /// The Go types that a document's numbers get.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,7 +33,7 @@ impl Value {
             Kind::Mapping(mapping) => {
                 let map = Map::new();
                 for (key, value) in mapping.pairs() {
-                    map.insert(key_of(key, dialect)?, Self::from_node(value, dialect, numbers)?);
+                    map.insert(key.key_text(dialect)?, Self::from_node(value, dialect, numbers)?);
                 }
                 Ok(map.into())
             }
@@ -62,12 +62,4 @@ fn from_scalar(node: &Node, dialect: Dialect, numbers: Numbers) -> Result<Value>
             if through_json { utf8::lossy(&bytes).into() } else { bytes.into() }
         }
     })
-}
-
-fn key_of(key: &Node, dialect: Dialect) -> Result<Str> {
-    match key.resolve(dialect) {
-        Some(Scalar::Str(text)) => Ok(text.into()),
-        None => Err(key.error(format!("{} cannot be a key", key.describe(dialect)))),
-        Some(_) => Ok(key.text().unwrap_or_default().into()),
-    }
 }

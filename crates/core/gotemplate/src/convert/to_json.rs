@@ -51,7 +51,7 @@ impl Writer<'_> {
                 self.plain(json::format_number(*number).ok_or_else(|| not_finite(*number))?);
             }
             Value::String(text) => self.string(text),
-            Value::Bytes(bytes) => self.string(STANDARD.encode(bytes).as_bytes()),
+            Value::Bytes(bytes) => self.string(STANDARD.encode(&**bytes).as_bytes()),
             Value::List(list) => {
                 self.collection(b"[]", |this| list.iter().try_for_each(|item| this.item(item)))?;
             }

@@ -49,7 +49,7 @@ impl Writer<'_> {
             Value::Float(number) => self.emitter.scalar(Scalar::Float(*number)),
             Value::String(text) => self.emitter.bytes(text),
             Value::Bytes(bytes) if through_json => {
-                self.emitter.scalar(Scalar::Str(&STANDARD.encode(bytes)));
+                self.emitter.scalar(Scalar::Str(&STANDARD.encode(&**bytes)));
             }
             Value::Bytes(bytes) => {
                 let items: Vec<_> = bytes.iter().copied().map(Value::Byte).collect();

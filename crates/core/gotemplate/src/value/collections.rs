@@ -242,7 +242,7 @@ mod tests {
         let innermost = Map::from_iter([("kept", true)]);
         let mut value = Value::from(innermost.clone());
         for _ in 0..100_000 {
-            value = vec![Map::from_iter([("a", value.clone()), ("b", value)]).into()].into();
+            value = List::from_iter([Map::from_iter([("a", value.clone()), ("b", value)])]).into();
         }
         drop(value);
         assert_eq!(innermost.len(), 1);

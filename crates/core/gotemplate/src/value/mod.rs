@@ -31,8 +31,8 @@ pub enum Value {
     Byte(u8),
     Float(f64),
     String(Str),
-    /// `[]byte`.
-    Bytes(Rc<[u8]>),
+    /// `[]byte`, which can share the buffer that a file was read into.
+    Bytes(Rc<bytes::Bytes>),
     List(List),
     Map(Map),
     Object(Rc<dyn Object>),
@@ -124,6 +124,15 @@ impl Value {
             Self::Byte(number) => Some((*number).into()),
             Self::Object(object) => object.underlying()?.as_integer(),
             _ => None,
+        }
+    }
+
+    /// The value behind a named type, or else itself.
+    #[must_use]
+    pub fn into_underlying(self) -> Self {
+        match &self {
+            Self::Object(object) => object.underlying().unwrap_or(self),
+            _ => self,
         }
     }
 

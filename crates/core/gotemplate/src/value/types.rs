@@ -27,7 +27,7 @@ impl Element {
     pub(crate) fn zero(self) -> Value {
         match self {
             Self::String => Value::String(Str::EMPTY),
-            Self::Bytes => Value::Bytes([].into()),
+            Self::Bytes => Value::Bytes(Default::default()),
             Self::Any | Self::Other => Value::Nil,
         }
     }

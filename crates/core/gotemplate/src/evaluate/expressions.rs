@@ -1,0 +1,231 @@
+//! Fields, calls and pipelines.
+
+use hydrant_diag::Result;
+use smallvec::SmallVec;
+
+use super::errors::{FieldFault, fault_error};
+use super::{Context, Frame, MissingKey, Operand, operand_of};
+use crate::syntax::tree::{Expression, Kind, Run, Span};
+use crate::{Arguments, Function, Str, Value};
+
+/// Copying or scanning this much of a string counts as one step.
+const BYTES_PER_STEP: usize = 256;
+
+/// The arguments of a call, as they are evaluated.
+#[derive(Default)]
+struct Gathered {
+    values: SmallVec<[Value; 6]>,
+    literals: u64,
+    missing: u64,
+    receivers: usize,
+}
+
+impl Gathered {
+    fn for_method(receiver: Value) -> Self {
+        Self { values: SmallVec::from_iter([receiver]), receivers: 1, ..Self::default() }
+    }
+
+    #[inline]
+    fn push(&mut self, operand: Operand) {
+        if operand.is_none() {
+            self.missing |= Arguments::bit(self.values.len());
+        }
+        self.values.push(operand.unwrap_or_default());
+    }
+}
+
+impl Context<'_> {
+    pub(super) fn evaluate(&mut self, frame: &Frame, expression: &Expression) -> Result<Operand> {
+        let tree = frame.tree;
+        let span = expression.span;
+        Ok(match expression.kind {
+            Kind::Nil => None,
+            Kind::Bool(truth) => Some(Value::Bool(truth)),
+            Kind::Int(number) => Some(Value::Int(number)),
+            Kind::Float(number) => Some(Value::Float(number)),
+            Kind::String(ref text) => Some(Value::String(text.clone())),
+            Kind::Variable(slot) => self.variable(frame, slot).clone(),
+            Kind::Fields { slot, names } => {
+                let root = self.variable(frame, slot).clone();
+                return self.fields(frame, root, &tree.names[names], span);
+            }
+            Kind::Chain { base, names } => {
+                let root = self.evaluate(frame, &tree.expressions[base])?;
+                return self.fields(frame, root, &tree.names[names], span);
+            }
+            Kind::Pipeline(stages) => return self.pipeline(frame, &tree.expressions[stages]),
+            Kind::Bind { slot, value } => {
+                let operand = self.stage(frame, &tree.expressions[value])?;
+                self.set(frame, slot, operand.clone());
+                operand
+            }
+            _ => return self.call(frame, expression, None),
+        })
+    }
+
+    /// Evaluates the first stage of a pipeline, or its only one.
+    #[inline]
+    pub(super) fn stage(&mut self, frame: &Frame, expression: &Expression) -> Result<Operand> {
+        Ok(self.evaluate(frame, expression)?.and_then(operand_of))
+    }
+
+    fn pipeline(&mut self, frame: &Frame, stages: &[Expression]) -> Result<Operand> {
+        let [first, rest @ ..] = stages else { return Ok(None) };
+        let mut operand = self.stage(frame, first)?;
+        for stage in rest {
+            operand = self.call(frame, stage, Some(operand))?;
+        }
+        Ok(operand)
+    }
+
+    /// Evaluates what can take arguments. `piped` is the last one.
+    fn call(
+        &mut self,
+        frame: &Frame,
+        call: &Expression,
+        piped: Option<Operand>,
+    ) -> Result<Operand> {
+        let tree = frame.tree;
+        let (function, mut gathered, arguments) = match call.kind {
+            Kind::Call { function, arguments } => (function, Gathered::default(), arguments),
+            Kind::Method { receiver, name, arguments } => {
+                let (receiver, name) = (&tree.expressions[receiver], &tree.names[name]);
+                let failure = |fault| frame.field_error(fault, receiver.span.range(), name);
+                match self.evaluate(frame, receiver)? {
+                    None if self.missing_key != MissingKey::Error => return Ok(None),
+                    None | Some(Value::Nil) => return Err(failure(FieldFault::Unset)),
+                    Some(value) => match method_of(&value, name) {
+                        Some(method) => (method, Gathered::for_method(value), arguments),
+                        None => return Err(failure(FieldFault::NoMethod)),
+                    },
+                }
+            }
+            Kind::ShortCircuit { stop_at, arguments } => {
+                return self.short_circuit(frame, stop_at, arguments, piped, call.span);
+            }
+            _ => return Err(fault_error(frame, call)),
+        };
+        for argument in &tree.expressions[arguments] {
+            if matches!(argument.kind, Kind::Int(_) | Kind::Float(_)) {
+                gathered.literals |= Arguments::bit(gathered.values.len());
+            }
+            gathered.push(self.evaluate(frame, argument)?);
+        }
+        if let Some(piped) = piped {
+            gathered.push(piped);
+        }
+        self.invoke(frame, function, &gathered, call.span).map(operand_of)
+    }
+
+    #[inline]
+    fn invoke(
+        &mut self,
+        frame: &Frame,
+        function: &Function,
+        gathered: &Gathered,
+        span: Span,
+    ) -> Result<Value> {
+        let mut arguments = Arguments::new(&gathered.values);
+        arguments.literals = gathered.literals;
+        arguments.missing = gathered.missing;
+        arguments.receivers = gathered.receivers;
+        (function.call)(self, arguments)
+            .and_then(|value| self.pay_for(&value).map(|()| value))
+            .map_err(|error| self.failed_call(frame, error, Some(function.name), span))
+    }
+
+    /// Charges for a result by its size, so that no loop can double one for long.
+    #[inline]
+    fn pay_for(&mut self, result: &Value) -> Result<()> {
+        let bytes = match result {
+            Value::String(text) => text.len(),
+            Value::List(list) => size_of_val::<[Value]>(list),
+            _ => 0,
+        };
+        self.check_size(bytes)?;
+        self.spend(1 + bytes / BYTES_PER_STEP)
+    }
+
+    fn short_circuit(
+        &mut self,
+        frame: &Frame,
+        stop_at: bool,
+        arguments: Run<Expression>,
+        piped: Option<Operand>,
+        span: Span,
+    ) -> Result<Operand> {
+        let mut last = None;
+        for argument in &frame.tree.expressions[arguments] {
+            let operand = self.stage(frame, argument)?;
+            if operand.as_ref().is_some_and(Value::is_true) == stop_at {
+                return Ok(operand);
+            }
+            last = Some(operand);
+        }
+        piped.or(last).ok_or_else(|| frame.lacks_arguments(span))
+    }
+
+    /// Follows `names`, which are the end of `span`, from `operand`.
+    fn fields(
+        &mut self,
+        frame: &Frame,
+        mut operand: Operand,
+        names: &[Str],
+        span: Span,
+    ) -> Result<Operand> {
+        for (index, name) in names.iter().enumerate() {
+            let field = match &operand {
+                None if self.missing_key != MissingKey::Error => break,
+                None => Err(FieldFault::Unset),
+                Some(value) => match method_of(value, name) {
+                    Some(method) => Ok(Some(self.property(frame, method, value, span)?)),
+                    None => self.field(value, name),
+                },
+            };
+            operand = field.map_err(|fault| {
+                let mut owner = span.range();
+                owner.end -= names[index..].iter().map(|name| name.len() + 1).sum::<usize>();
+                frame.field_error(fault, owner, name)
+            })?;
+        }
+        Ok(operand)
+    }
+
+    /// Calls a method that is written like a field.
+    #[inline(never)]
+    fn property(
+        &mut self,
+        frame: &Frame,
+        method: &Function,
+        receiver: &Value,
+        span: Span,
+    ) -> Result<Value> {
+        self.invoke(frame, method, &Gathered::for_method(receiver.clone()), span)
+    }
+
+    #[inline]
+    fn field(&self, value: &Value, name: &Str) -> Result<Operand, FieldFault> {
+        match value {
+            Value::Map(map) => match (map.lookup(name), self.missing_key) {
+                (None, MissingKey::Zero) => Ok(Some(map.go_type().element.zero())),
+                (None, MissingKey::Error) => Err(FieldFault::NoKey(map.keys())),
+                (found, _) => Ok(found),
+            },
+            Value::Object(object) => match object.field(&name.to_str_lossy()) {
+                None => match object.underlying() {
+                    Some(map @ Value::Map(_)) => self.field(&map, name),
+                    _ => Err(FieldFault::NoField(value.clone())),
+                },
+                found => Ok(found),
+            },
+            Value::Nil => Err(FieldFault::Unset),
+            _ => Err(FieldFault::NoField(value.clone())),
+        }
+    }
+}
+
+/// A method hides a map's key of the same name.
+#[inline]
+fn method_of(value: &Value, name: &Str) -> Option<&'static Function> {
+    value.methods().iter().find(|method| *name == method.name)
+}

@@ -1,0 +1,238 @@
+//! Walks parsed templates.
+//!
+//! All running templates share one buffer for their output and one stack for their variables, so a
+//! call allocates nothing but the string that `include` returns.
+
+mod errors;
+mod expressions;
+mod statements;
+
+use std::any::Any;
+
+use crate::pending_host::Host;
+use foldhash::HashMap;
+use hydrant_diag::{Error, Limit, Limits, Result, error};
+use hydrant_gostd::utf8;
+
+use crate::syntax::tree::{Body, FIRST_DOT_SLOT, ROOT_SLOT, Slot, Tree};
+use crate::{Library, Str, Template, Templates, Value};
+
+/// Steps are reported to the host's budget in batches, since that also reads the clock.
+const STEPS_PER_REPORT: usize = 4096;
+
+/// How deep the blocks of a call may be on average, when calls nest to their limit. Without this,
+/// the limits on calls and on nesting would multiply, and no stack would be large enough.
+const NESTING_PER_CALL: u64 = 24;
+
+/// A stack of this size holds whatever the default limits allow, even in a debug build.
+pub const STACK_BYTES: usize = 256 << 20;
+
+/// The memo of `tpl` starts afresh at this many texts.
+const MOST_REMEMBERED_TEXTS: usize = 1024;
+
+/// A value, or Go's "no value".
+type Operand = Option<Value>;
+
+/// What `.key` gives when the map lacks it: Go's option `missingkey`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum MissingKey {
+    NoValue,
+    Zero,
+    Error,
+}
+
+/// The state of one render, which every function can reach.
+pub struct Context<'a> {
+    host: &'a dyn Host,
+    limits: &'a Limits,
+    library: &'a Library,
+    templates: &'a Templates,
+    state: &'a dyn Any,
+    missing_key: MissingKey,
+    out: Vec<u8>,
+    variables: Vec<Operand>,
+    /// The running texts of `tpl` that define templates, innermost last.
+    overlays: Vec<Template>,
+    parsed_texts: HashMap<Str, Template>,
+    call_depth: u64,
+    /// The sum of the running templates' nesting.
+    nesting: u64,
+    unreported_steps: usize,
+}
+
+/// A running template.
+struct Frame<'t> {
+    tree: &'t Tree,
+    /// None for a text given to `tpl`.
+    file: Option<&'t str>,
+    first_variable: usize,
+}
+
+impl<'a> Context<'a> {
+    /// `library` is for the texts that [`Self::execute_text`] parses.
+    pub fn new(host: &'a dyn Host, library: &'a Library, templates: &'a Templates) -> Self {
+        Self {
+            host,
+            limits: host.budget().limits(),
+            library,
+            templates,
+            state: &(),
+            missing_key: MissingKey::NoValue,
+            out: Vec::new(),
+            variables: Vec::new(),
+            overlays: Vec::new(),
+            parsed_texts: HashMap::default(),
+            call_depth: 0,
+            nesting: 0,
+            unreported_steps: 0,
+        }
+    }
+
+    #[must_use]
+    pub fn with_missing_key(self, missing_key: MissingKey) -> Self {
+        Self { missing_key, ..self }
+    }
+
+    /// Gives the engine's own functions something to find through [`Self::state`].
+    #[must_use]
+    pub fn with_state(self, state: &'a dyn Any) -> Self {
+        Self { state, ..self }
+    }
+
+    pub fn state<T: Any>(&self) -> Result<&'a T> {
+        self.state.downcast_ref().ok_or_else(|| error!("this function is not available here"))
+    }
+
+    pub fn host(&self) -> &'a dyn Host {
+        self.host
+    }
+
+    pub fn limits(&self) -> &'a Limits {
+        self.limits
+    }
+
+    /// Counts work against the limits on steps and time. Call it before a long loop.
+    #[inline]
+    pub fn spend(&mut self, steps: usize) -> Result<()> {
+        self.unreported_steps = self.unreported_steps.saturating_add(steps);
+        if self.unreported_steps < STEPS_PER_REPORT { Ok(()) } else { self.report_steps() }
+    }
+
+    #[cold]
+    fn report_steps(&mut self) -> Result<()> {
+        self.host.budget().spend(std::mem::take(&mut self.unreported_steps) as u64)
+    }
+
+    /// Fails if a string of this size is over the limit. Call it before a big allocation.
+    #[inline]
+    pub fn check_size(&self, bytes: usize) -> Result<()> {
+        self.limits.check(Limit::OutputBytes, bytes as u64)
+    }
+
+    /// The output of the template called `name`. A function may call it again: that is `include`.
+    pub fn execute(&mut self, name: &[u8], data: &Value) -> Result<Str> {
+        self.capture(|context| context.call_template(name, operand_of(data.clone())))
+    }
+
+    /// Parses and executes `text`, whose definitions last until it ends: that is `tpl`.
+    pub fn execute_text(&mut self, text: &Str, data: &Value) -> Result<Str> {
+        if !text.windows(2).any(|pair| pair == b"{{") {
+            return Ok(text.clone());
+        }
+        let template = self.parse_text(text)?;
+        let outer_overlays = self.overlays.len();
+        if !template.0.definitions.is_empty() {
+            self.overlays.push(template.clone());
+        }
+        let data = operand_of(data.clone());
+        let output = self.capture(|context| context.run(None, &template.0, template.0.main, data));
+        self.overlays.truncate(outer_overlays);
+        output
+    }
+
+    fn parse_text(&mut self, text: &Str) -> Result<Template> {
+        if let Some(template) = self.parsed_texts.get(text) {
+            return Ok(template.clone());
+        }
+        self.spend(text.len())?;
+        let template = Template::parse(text, self.library, self.limits)
+            .map_err(|error| errors::in_text(&error, text, error.line().unwrap_or(1)))?;
+        if self.parsed_texts.len() == MOST_REMEMBERED_TEXTS {
+            self.parsed_texts.clear();
+        }
+        self.parsed_texts.insert(text.clone(), template.clone());
+        Ok(template)
+    }
+
+    fn capture(&mut self, write: impl FnOnce(&mut Self) -> Result<()>) -> Result<Str> {
+        let start = self.out.len();
+        let written = write(self).and_then(|()| self.check_size(self.out.len()));
+        let output = written.map(|()| Str::new(&self.out[start..]));
+        self.out.truncate(start);
+        if self.call_depth == 0 && output.is_ok() {
+            self.report_steps()?;
+        }
+        output
+    }
+
+    fn call_template(&mut self, name: &[u8], data: Operand) -> Result<()> {
+        let registered = self.templates.get(name);
+        let overlaid = (self.overlays.iter())
+            .filter_map(|overlay| Some((overlay, overlay.definition(name)?)))
+            .max_by_key(|(_, body)| !body.is_blank)
+            .filter(|(_, body)| !body.is_blank || registered.is_none());
+        if let Some((overlay, body)) = overlaid {
+            return self.run(None, &overlay.clone().0, body, data);
+        }
+        let (file, tree, body) = registered.ok_or_else(|| self.undefined_template(name))?;
+        self.run(Some(file), tree, body, data)
+    }
+
+    #[cold]
+    fn undefined_template(&self, name: &[u8]) -> Error {
+        let name = utf8::lossy(name);
+        error!("the template {name:?} is not defined")
+            .with_suggestion(&name, self.templates.names())
+    }
+
+    fn run(&mut self, file: Option<&str>, tree: &Tree, body: Body, data: Operand) -> Result<()> {
+        let most_calls = self.limits.get(Limit::TemplateDepth);
+        let most_nesting =
+            most_calls.saturating_mul(NESTING_PER_CALL).max(self.limits.get(Limit::Nesting));
+        let nesting = u64::from(body.nesting);
+        // The file itself is not a call.
+        if self.call_depth > most_calls || self.nesting + nesting > most_nesting {
+            return Err(self.limits.exceeded(Limit::TemplateDepth));
+        }
+        self.spend(body.slots as usize)?;
+        self.check_size(self.out.len())?;
+
+        let frame = Frame { tree, file, first_variable: self.variables.len() };
+        self.variables.resize(frame.first_variable + body.slots as usize, None);
+        self.set(&frame, ROOT_SLOT, data.clone());
+        self.set(&frame, FIRST_DOT_SLOT, data);
+        self.call_depth += 1;
+        self.nesting += nesting;
+        let outcome = self.statements(&frame, body.statements);
+        self.nesting -= nesting;
+        self.call_depth -= 1;
+        self.variables.truncate(frame.first_variable);
+        outcome.map(drop)
+    }
+
+    #[inline]
+    fn variable(&self, frame: &Frame, slot: Slot) -> &Operand {
+        &self.variables[frame.first_variable + slot as usize]
+    }
+
+    #[inline]
+    fn set(&mut self, frame: &Frame, slot: Slot, operand: Operand) {
+        self.variables[frame.first_variable + slot as usize] = operand;
+    }
+}
+
+/// Nil becomes no value whenever it leaves a pipeline's stage or enters a template.
+#[inline]
+fn operand_of(value: Value) -> Operand {
+    if value.is_nil() { None } else { Some(value) }
+}

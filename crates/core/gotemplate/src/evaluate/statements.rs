@@ -1,0 +1,133 @@
+//! Output and control flow.
+
+use hydrant_diag::{Result, bail};
+
+use super::{Context, Frame, Operand};
+use crate::syntax::tree::{Arm, Expression, Id, Kind, Loop, Run, Statement};
+use crate::{Value, format};
+
+/// How a list of statements ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Flow {
+    Normal,
+    Break,
+    Continue,
+}
+
+impl Context<'_> {
+    pub(super) fn statements(&mut self, frame: &Frame, run: Run<Statement>) -> Result<Flow> {
+        let tree = frame.tree;
+        let statements = &tree.statements[run];
+        // The next call or turn of a loop reports these.
+        self.unreported_steps += statements.len();
+        for statement in statements {
+            let mut flow = Flow::Normal;
+            match *statement {
+                Statement::Text(span) => self.out.extend_from_slice(&tree.source[span.range()]),
+                Statement::Print(expression) => self.print(frame, &tree.expressions[expression])?,
+                Statement::Silent(expression) => {
+                    self.evaluate(frame, &tree.expressions[expression])?;
+                }
+                Statement::Choice(arms) => flow = self.choose(frame, &tree.arms[arms])?,
+                Statement::Loop(range) => flow = self.range(frame, &tree.loops[range])?,
+                Statement::Template { name, data } => self.template(frame, name, data)?,
+                Statement::Break => flow = Flow::Break,
+                Statement::Continue => flow = Flow::Continue,
+            }
+            if flow != Flow::Normal {
+                return Ok(flow);
+            }
+        }
+        Ok(Flow::Normal)
+    }
+
+    fn print(&mut self, frame: &Frame, expression: &Expression) -> Result<()> {
+        let value = self.evaluate(frame, expression)?.unwrap_or_default();
+        format::append_as_action(&mut self.out, &value, self.limits)
+            .map_err(|error| frame.place(error, expression.span))
+    }
+
+    fn choose(&mut self, frame: &Frame, arms: &[Arm]) -> Result<Flow> {
+        for arm in arms {
+            if let Some(condition) = arm.condition {
+                let operand = self.evaluate(frame, &frame.tree.expressions[condition])?;
+                if !operand.as_ref().is_some_and(Value::is_true) {
+                    continue;
+                }
+                if let Some(dot) = arm.dot {
+                    self.set(frame, dot, operand);
+                }
+            }
+            return self.statements(frame, arm.body);
+        }
+        Ok(Flow::Normal)
+    }
+
+    #[inline(never)]
+    fn range(&mut self, frame: &Frame, range: &Loop) -> Result<Flow> {
+        let expression = &frame.tree.expressions[range.collection];
+        let collection = self.evaluate(frame, expression)?.unwrap_or_default().into_underlying();
+        let turns = turns_of(&collection, range.key.is_some());
+        let mut is_empty = true;
+        for (key, element) in turns.map_err(|error| frame.place(error, expression.span))? {
+            is_empty = false;
+            (self.spend(1).and_then(|()| self.check_size(self.out.len())))
+                .map_err(|error| frame.place(error, expression.span))?;
+            if let Some(slot) = range.key {
+                self.set(frame, slot, Some(key));
+            }
+            if let Some(slot) = range.element {
+                self.set(frame, slot, Some(element.clone()));
+            }
+            self.set(frame, range.dot, Some(element));
+            if self.statements(frame, range.body)? == Flow::Break {
+                break;
+            }
+        }
+        // A `break` in the `else` of an inner range ends that range, and not the outer one.
+        match is_empty.then(|| self.statements(frame, range.otherwise)).transpose()? {
+            Some(Flow::Continue) => Ok(Flow::Continue),
+            _ => Ok(Flow::Normal),
+        }
+    }
+
+    #[inline(never)]
+    fn template(
+        &mut self,
+        frame: &Frame,
+        name: Id<Expression>,
+        data: Id<Expression>,
+    ) -> Result<()> {
+        let Expression { kind: Kind::String(name), span } = &frame.tree.expressions[name] else {
+            bail!("a template's name must be a string");
+        };
+        let data: Operand = self.stage(frame, &frame.tree.expressions[data])?;
+        (self.call_template(name, data))
+            .map_err(|error| self.failed_call(frame, error, None, *span))
+    }
+}
+
+type Turns<'v> = Box<dyn Iterator<Item = (Value, Value)> + 'v>;
+
+/// The key and the element of each turn. A map's are fixed before the first.
+fn turns_of(collection: &Value, needs_keys: bool) -> Result<Turns<'_>> {
+    fn numbered<'v>(elements: impl Iterator<Item = Value> + 'v) -> Turns<'v> {
+        Box::new(elements.enumerate().map(|(index, element)| (index.into(), element)))
+    }
+    Ok(match *collection {
+        Value::Nil => numbered(std::iter::empty()),
+        Value::List(ref list) => numbered(list.iter().cloned()),
+        Value::Bytes(ref bytes) => numbered(bytes.iter().copied().map(Value::Byte)),
+        Value::Map(ref map) => {
+            Box::new(map.entries().into_iter().map(|(key, value)| (key.into(), value)))
+        }
+        _ if needs_keys && collection.as_integer().is_some() => {
+            bail!("range over a number sets one variable, not two")
+        }
+        Value::Int(count) => numbered((0..count).map(Value::Int)),
+        Value::Int64(count) => numbered((0..count).map(Value::Int64)),
+        Value::Uint64(count) => numbered((0..count).map(Value::Uint64)),
+        Value::Byte(count) => numbered((0..count).map(Value::Byte)),
+        _ => bail!("range cannot iterate over a value of type {}", collection.type_name()),
+    })
+}

@@ -1,0 +1,263 @@
+//! Prints one value under one directive. A collection passes the directive on to its members.
+
+use hydrant_diag::{Error, Limits, Result};
+use hydrant_gostd::strconv::{self, Charset};
+use hydrant_gostd::utf8;
+
+use crate::convert::check_walk;
+use crate::{Object, Value};
+
+/// A directive such as `%-8.2f`.
+#[derive(Clone, Copy)]
+pub(super) struct Spec {
+    pub(super) verb: char,
+    pub(super) width: usize,
+    pub(super) precision: Option<usize>,
+    pub(super) alternate: bool,
+    pub(super) zero_padded: bool,
+    pub(super) left_aligned: bool,
+    pub(super) plus: bool,
+    pub(super) space: bool,
+    /// `%#v`.
+    pub(super) go_syntax: bool,
+    /// `%+v`.
+    field_names: bool,
+}
+
+impl Spec {
+    pub(super) const PLAIN: Self = Self {
+        verb: 'v',
+        width: 0,
+        precision: None,
+        alternate: false,
+        zero_padded: false,
+        left_aligned: false,
+        plus: false,
+        space: false,
+        go_syntax: false,
+        field_names: false,
+    };
+
+    /// With `v`, the flags `#` and `+` mean something else.
+    pub(super) fn with_verb(self, verb: char) -> Self {
+        if !matches!(verb, 'v' | 'w') {
+            return Self { verb, ..self };
+        }
+        let (go_syntax, field_names) = (self.alternate, self.plus);
+        Self { verb, go_syntax, field_names, alternate: false, plus: false, ..self }
+    }
+
+    pub(super) fn charset(self) -> Charset {
+        if self.plus { Charset::Ascii } else { Charset::Unicode }
+    }
+}
+
+pub(super) struct Printer<'a> {
+    out: &'a mut Vec<u8>,
+    spec: Spec,
+    limits: &'a Limits,
+    /// Go calls no `String` method inside a complaint such as `%!d(…)`.
+    is_complaining: bool,
+}
+
+impl<'a> Printer<'a> {
+    pub(super) fn new(out: &'a mut Vec<u8>, spec: Spec, limits: &'a Limits) -> Self {
+        Self { out, spec, limits, is_complaining: false }
+    }
+
+    pub(super) fn argument(&mut self, value: &Value) -> Result<()> {
+        match (self.spec.verb, value) {
+            ('T' | 'v', Value::Nil) => self.pad(b"<nil>"),
+            ('T', _) => self.pad(self.truncated(value.type_name().as_bytes())),
+            ('p', _) if matches!(value.kind_name(), "map" | "slice" | "ptr") => {
+                return Err(Error::unsupported(
+                    "%p is not supported: an address would never repeat",
+                ));
+            }
+            ('p' | 'w', _) | (_, Value::Nil) => return self.mismatch(value, 0),
+            _ => return self.value(value, 0),
+        }
+        Ok(())
+    }
+
+    pub(super) fn value(&mut self, value: &Value, depth: usize) -> Result<()> {
+        check_walk(self.limits, depth, self.out.len())?;
+        let spec = self.spec;
+        let printed = match value {
+            Value::Nil => {
+                self.write(if spec.go_syntax { "interface {}(nil)" } else { "<nil>" });
+                true
+            }
+            Value::Bool(truth) if matches!(spec.verb, 't' | 'v') => {
+                self.pad(if *truth { b"true" } else { b"false" });
+                true
+            }
+            Value::Bool(_) => false,
+            Value::Int(number) | Value::Int64(number) => {
+                self.number(spec.integer(*number < 0, number.unsigned_abs()))
+            }
+            Value::Uint64(number) => self.number(spec.unsigned(*number)),
+            Value::Byte(number) => self.number(spec.unsigned((*number).into())),
+            Value::Float(number) => self.number(spec.float(*number)),
+            Value::String(text) => self.string(text),
+            Value::Bytes(bytes) if matches!(spec.verb, 's' | 'q' | 'x' | 'X') => self.string(bytes),
+            Value::Bytes(bytes) => {
+                let type_name = if depth == 0 { "[]byte" } else { "[]uint8" };
+                let members = bytes.iter().map(|byte| (None, Value::Byte(*byte)));
+                return self.collection(type_name, "[", members, depth);
+            }
+            Value::List(list) if spec.go_syntax && list.is_nil() => self.typed_nil(value),
+            Value::Map(map) if spec.go_syntax && map.is_nil() => self.typed_nil(value),
+            Value::List(list) => {
+                let members = list.iter().map(|item| (None, item.clone()));
+                return self.collection(value.type_name(), "[", members, depth);
+            }
+            Value::Map(map) => {
+                let members = map.entries().into_iter().map(|(key, item)| (Some(key.into()), item));
+                return self.collection(value.type_name(), "map[", members, depth);
+            }
+            Value::Object(object) => return self.object(&**object, depth),
+        };
+        if printed { Ok(()) } else { self.mismatch(value, depth) }
+    }
+
+    fn typed_nil(&mut self, value: &Value) -> bool {
+        self.write(value.type_name());
+        self.write("(nil)");
+        true
+    }
+
+    fn collection(
+        &mut self,
+        type_name: &str,
+        opening: &str,
+        members: impl Iterator<Item = (Option<Value>, Value)>,
+        depth: usize,
+    ) -> Result<()> {
+        let go_syntax = self.spec.go_syntax;
+        self.write(if go_syntax { type_name } else { opening });
+        self.write(if go_syntax { "{" } else { "" });
+        for (index, (key, member)) in members.enumerate() {
+            self.separate(index);
+            if let Some(key) = key {
+                self.value(&key, depth + 1)?;
+                self.write(":");
+            }
+            self.value(&member, depth + 1)?;
+        }
+        self.write(if go_syntax { "}" } else { "]" });
+        Ok(())
+    }
+
+    fn object(&mut self, object: &dyn Object, depth: usize) -> Result<()> {
+        let spec = self.spec;
+        let takes_text = matches!(spec.verb, 'v' | 's' | 'q' | 'x' | 'X');
+        if takes_text
+            && !spec.go_syntax
+            && !self.is_complaining
+            && let Some(text) = object.to_text()
+        {
+            self.string(text.as_bytes());
+            return Ok(());
+        }
+        if let Some(underlying) = object.underlying() {
+            return self.value(&underlying, depth);
+        }
+        // Go prints a nested pointer as its address. Its content is the same on every run.
+        let pointee = object.type_name().strip_prefix('*');
+        self.write(if pointee.is_some() && depth == 0 { "&" } else { "" });
+        self.write(if spec.go_syntax { pointee.unwrap_or(object.type_name()) } else { "" });
+        self.write("{");
+        for (index, (name, field)) in object.fields().into_iter().enumerate() {
+            self.separate(index);
+            if spec.go_syntax || spec.field_names {
+                self.write(name);
+                self.write(":");
+            }
+            self.value(&field, depth + 1)?;
+        }
+        self.write("}");
+        Ok(())
+    }
+
+    fn separate(&mut self, index: usize) {
+        if index > 0 {
+            self.write(if self.spec.go_syntax { ", " } else { " " });
+        }
+    }
+
+    /// `%!d(string=text)`, for a verb that does not fit the value.
+    fn mismatch(&mut self, value: &Value, depth: usize) -> Result<()> {
+        self.write(&format!("%!{}(", self.spec.verb));
+        let spec = Spec { verb: 'v', ..self.spec };
+        let mut printer =
+            Printer { out: self.out, spec, limits: self.limits, is_complaining: true };
+        printer.with_type_name(value, depth)?;
+        self.write(")");
+        Ok(())
+    }
+
+    pub(super) fn with_type_name(&mut self, value: &Value, depth: usize) -> Result<()> {
+        self.write(value.type_name());
+        if value.is_nil() {
+            return Ok(());
+        }
+        self.write("=");
+        self.value(value, depth)
+    }
+
+    /// False if the verb is not one for strings.
+    fn string(&mut self, text: &[u8]) -> bool {
+        let spec = self.spec;
+        match spec.verb {
+            'v' if spec.go_syntax => self.quoted(text),
+            'v' | 's' => self.pad(self.truncated(text)),
+            'q' => self.quoted(text),
+            'x' | 'X' => self.pad(spec.hex_bytes(text).as_bytes()),
+            _ => return false,
+        }
+        true
+    }
+
+    fn quoted(&mut self, text: &[u8]) {
+        let text = self.truncated(text);
+        if self.spec.alternate && strconv::can_backquote(text) {
+            return self.pad(&[b"`", text, b"`"].concat());
+        }
+        let mut quoted = Vec::with_capacity(text.len() + 2);
+        strconv::append_quoted(&mut quoted, text, self.spec.charset());
+        self.pad(&quoted);
+    }
+
+    fn truncated<'t>(&self, text: &'t [u8]) -> &'t [u8] {
+        let Some(characters) = self.spec.precision else { return text };
+        &text[..utf8::pieces(text).take(characters).map(|(_, bytes)| bytes.len()).sum()]
+    }
+
+    /// Numbers come with their own zeros, after the sign. False if there is none to print.
+    fn number(&mut self, text: Option<String>) -> bool {
+        let filler = if matches!(self.spec.verb, 'c' | 'q') { self.filler() } else { b' ' };
+        text.map(|text| self.pad_with(text.as_bytes(), filler)).is_some()
+    }
+
+    fn filler(&self) -> u8 {
+        if self.spec.zero_padded && !self.spec.left_aligned { b'0' } else { b' ' }
+    }
+
+    fn pad(&mut self, text: &[u8]) {
+        self.pad_with(text, self.filler());
+    }
+
+    fn pad_with(&mut self, text: &[u8], filler: u8) {
+        let width = self.spec.width;
+        let padding = width - utf8::runes(text).take(width).count();
+        let (before, after) = if self.spec.left_aligned { (0, padding) } else { (padding, 0) };
+        self.out.resize(self.out.len() + before, filler);
+        self.out.extend_from_slice(text);
+        self.out.resize(self.out.len() + after, filler);
+    }
+
+    fn write(&mut self, text: &str) {
+        self.out.extend_from_slice(text.as_bytes());
+    }
+}

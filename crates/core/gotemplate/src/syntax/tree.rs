@@ -1,0 +1,247 @@
+//! The parsed form of a file.
+//!
+//! Nodes lie in a few flat vectors and refer to each other by position, so a file costs a handful
+//! of allocations however long it is, and freeing it needs no recursion.
+
+use std::marker::PhantomData;
+use std::ops::{Index, Range};
+
+use crate::{Function, Str};
+
+/// Where a variable lives in the frame of a running template. Dot is a variable too.
+pub(crate) type Slot = u32;
+
+/// `$` and dot start as the template's data.
+pub(crate) const ROOT_SLOT: Slot = 0;
+pub(crate) const FIRST_DOT_SLOT: Slot = 1;
+
+#[derive(Default)]
+pub(crate) struct Tree {
+    pub(crate) source: Str,
+    /// The text outside of any `define`.
+    pub(crate) main: Body,
+    pub(crate) definitions: Vec<(Str, Body)>,
+    pub(crate) statements: Arena<Statement>,
+    pub(crate) expressions: Arena<Expression>,
+    pub(crate) arms: Arena<Arm>,
+    pub(crate) loops: Arena<Loop>,
+    pub(crate) names: Arena<Str>,
+}
+
+/// One template.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Body {
+    pub(crate) statements: Run<Statement>,
+    pub(crate) slots: u32,
+    /// How deep its blocks and parentheses go, which bounds the stack that it needs.
+    pub(crate) nesting: u32,
+    /// It has only spaces and comments, and so never replaces another of its name.
+    pub(crate) is_blank: bool,
+}
+
+pub(crate) enum Statement {
+    Text(Span),
+    Print(Id<Expression>),
+    /// An action that sets a variable, and prints nothing.
+    Silent(Id<Expression>),
+    /// An `if` or `with` and all of its `else` branches.
+    Choice(Run<Arm>),
+    Loop(Id<Loop>),
+    /// `name` is a string literal.
+    Template {
+        name: Id<Expression>,
+        data: Id<Expression>,
+    },
+    Break,
+    Continue,
+}
+
+pub(crate) struct Arm {
+    /// None for a plain `else`.
+    pub(crate) condition: Option<Id<Expression>>,
+    /// Where a `with` keeps its dot.
+    pub(crate) dot: Option<Slot>,
+    pub(crate) body: Run<Statement>,
+}
+
+pub(crate) struct Loop {
+    pub(crate) collection: Id<Expression>,
+    pub(crate) dot: Slot,
+    pub(crate) key: Option<Slot>,
+    pub(crate) element: Option<Slot>,
+    pub(crate) body: Run<Statement>,
+    pub(crate) otherwise: Run<Statement>,
+}
+
+pub(crate) struct Expression {
+    pub(crate) kind: Kind,
+    pub(crate) span: Span,
+}
+
+pub(crate) enum Kind {
+    Nil,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    String(Str),
+    Variable(Slot),
+    /// `.a.b` or `$variable.a.b`.
+    Fields {
+        slot: Slot,
+        names: Run<Str>,
+    },
+    /// `(pipeline).a.b`.
+    Chain {
+        base: Id<Expression>,
+        names: Run<Str>,
+    },
+    Call {
+        function: &'static Function,
+        arguments: Run<Expression>,
+    },
+    /// A field that is given arguments, or a piped value.
+    Method {
+        receiver: Id<Expression>,
+        name: Id<Str>,
+        arguments: Run<Expression>,
+    },
+    /// `and` stops at the first false argument, and `or` at the first true one.
+    ShortCircuit {
+        stop_at: bool,
+        arguments: Run<Expression>,
+    },
+    Pipeline(Run<Expression>),
+    Bind {
+        slot: Slot,
+        value: Id<Expression>,
+    },
+    Faulty(Fault),
+}
+
+/// What Go parses, and refuses only if it is reached.
+#[derive(Clone, Copy)]
+pub(crate) enum Fault {
+    UndefinedVariable,
+    NotAFunction,
+    NilCommand,
+    IntOverflow,
+    Complex,
+}
+
+/// A range of bytes in the source.
+#[derive(Clone, Copy)]
+pub(crate) struct Span {
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    /// The parser refuses a source whose offsets do not fit.
+    #[inline]
+    pub(crate) fn new(range: Range<usize>) -> Self {
+        Self { start: range.start as u32, end: range.end as u32 }
+    }
+
+    #[inline]
+    pub(crate) fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// A node of an [`Arena`].
+pub(crate) struct Id<T>(u32, PhantomData<fn() -> T>);
+
+/// Nodes that follow each other in an [`Arena`].
+pub(crate) struct Run<T>(Span, PhantomData<fn() -> T>);
+
+pub(crate) struct Arena<T> {
+    nodes: Vec<T>,
+    /// The members of the runs that are still being parsed, innermost last.
+    open: Vec<T>,
+}
+
+impl<T> Arena<T> {
+    #[inline]
+    pub(crate) fn add(&mut self, node: T) -> Id<T> {
+        self.nodes.push(node);
+        Id(self.nodes.len() as u32 - 1, PhantomData)
+    }
+
+    /// Starts a run. Other runs may begin and end before [`Self::finish`] is given the mark.
+    #[inline]
+    pub(crate) fn begin(&self) -> usize {
+        self.open.len()
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, member: T) {
+        self.open.push(member);
+    }
+
+    #[inline]
+    pub(crate) fn finish(&mut self, mark: usize) -> Run<T> {
+        let start = self.nodes.len();
+        self.nodes.extend(self.open.drain(mark..));
+        Run(Span::new(start..self.nodes.len()), PhantomData)
+    }
+}
+
+impl<T> Run<T> {
+    pub(crate) fn is_empty(self) -> bool {
+        self.0.start == self.0.end
+    }
+
+    /// All but the last node, and the last. The run is not empty.
+    pub(crate) fn split_last(self) -> (Self, Id<T>) {
+        let end = self.0.end - 1;
+        (Self(Span { end, ..self.0 }, PhantomData), Id(end, PhantomData))
+    }
+}
+
+impl<T> Index<Id<T>> for Arena<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, id: Id<T>) -> &T {
+        &self.nodes[id.0 as usize]
+    }
+}
+
+impl<T> Index<Run<T>> for Arena<T> {
+    type Output = [T];
+
+    #[inline]
+    fn index(&self, run: Run<T>) -> &[T] {
+        &self.nodes[run.0.range()]
+    }
+}
+
+// Deriving these would ask the same of `T`.
+
+impl<T> Default for Arena<T> {
+    fn default() -> Self {
+        Self { nodes: Vec::new(), open: Vec::new() }
+    }
+}
+
+impl<T> Default for Run<T> {
+    fn default() -> Self {
+        Self(Span::new(0..0), PhantomData)
+    }
+}
+
+impl<T> Copy for Run<T> {}
+
+impl<T> Clone for Run<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Id<T> {}
+
+impl<T> Clone for Id<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
