@@ -5,18 +5,20 @@
 //! [`Dialect`] types it on demand. A tree of typed values was refused: it cannot pass from one
 //! engine to the next as text does, and typing scalars that nobody reads costs time.
 
+mod emit;
 mod json;
 mod mapping;
 mod node;
-mod pending;
 mod read;
 mod scalar;
+mod serde;
 mod timestamp;
 
+pub use self::serde::{from_node, from_node_ignoring_case, to_node};
+pub use emit::{Emitter, Layout, emit, marshal, to_yaml};
 pub use json::{parse_json, parse_json_stream, to_go_json, to_json, to_pretty_json, write_json};
 pub use mapping::Mapping;
 pub use node::{Comments, Kind, Node, Style, Tag};
-pub use pending::*;
 pub use read::{Document, Duplicates, Reader, decode_text, parse_all, parse_first};
 pub use scalar::{Dialect, Scalar, decode_binary};
 pub use timestamp::rfc3339;

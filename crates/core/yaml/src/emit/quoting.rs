@@ -1,0 +1,108 @@
+//! Which style a scalar gets.
+
+use super::Layout;
+use crate::{Dialect, Scalar, Style};
+
+/// A longer key is written after `?`.
+const LONGEST_KEY: usize = 128;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Context {
+    Block,
+    /// A key that is on the line of its `:`.
+    Key,
+    Flow,
+}
+
+pub(super) fn is_break(character: char) -> bool {
+    matches!(character, '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
+}
+
+/// go-yaml's test, by which emoji are not printable.
+pub(super) fn is_printable(character: char) -> bool {
+    matches!(character, '\n' | ' '..='~' | '\u{A0}'..='\u{FFFD}') && character != '\u{FEFF}'
+}
+
+pub(super) fn is_simple_key(text: &str) -> bool {
+    text.len() <= LONGEST_KEY && !text.contains(is_break)
+}
+
+/// Whether some reader would take `text` without quotes for something other than a string.
+pub(super) fn looks_typed(text: &str) -> bool {
+    [Dialect::V2, Dialect::V3].iter().any(|it| !matches!(it.resolve(text), Scalar::Str(_)))
+        || is_base_60(text)
+}
+
+/// `8080:22` is a number in YAML 1.1, and `80:80` is not.
+fn is_base_60(text: &str) -> bool {
+    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'_');
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    if !unsigned.starts_with(|first: char| first.is_ascii_digit()) {
+        return false;
+    }
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    let Some((first, sixtieths)) = whole.split_once(':') else { return false };
+    let is_below_60 =
+        |part: &str| matches!(part.as_bytes(), [b'0'..=b'9'] | [b'0'..=b'5', b'0'..=b'9']);
+    is_digits(first) && is_digits(fraction) && sixtieths.split(':').all(is_below_60)
+}
+
+/// The style that Go asks for when it marshals a string.
+pub(super) fn style_of_string(text: &str) -> Style {
+    if text.contains('\n') {
+        Style::Literal
+    } else if looks_typed(text) {
+        Style::DoubleQuoted
+    } else {
+        Style::Plain
+    }
+}
+
+/// `wanted`, or the next style that can hold `text`.
+pub(super) fn possible_style(text: &str, wanted: Style, context: Context, layout: Layout) -> Style {
+    let is_printable_line =
+        text.bytes().fold(true, |all, byte| all & (b' '..=b'~').contains(&byte));
+    let mut has_breaks = false;
+    let mut fits_single_quotes = true;
+    if !is_printable_line {
+        let mut previous = '\0';
+        for character in text.chars() {
+            let is_allowed = is_printable(character) || character == '\t' && !layout.is_v2();
+            if !is_allowed || previous == ' ' && is_break(character) {
+                return Style::DoubleQuoted;
+            }
+            has_breaks |= is_break(character);
+            fits_single_quotes &= character != '\t' && !(character == ' ' && is_break(previous));
+            previous = character;
+        }
+    }
+    match wanted {
+        Style::Literal | Style::Folded => {
+            let fits = context == Context::Block && !text.is_empty() && !text.ends_with(' ');
+            if fits { wanted } else { Style::DoubleQuoted }
+        }
+        _ if wanted == Style::DoubleQuoted || !fits_single_quotes => Style::DoubleQuoted,
+        Style::Plain if !has_breaks && fits_plain(text, context) => Style::Plain,
+        _ => Style::SingleQuoted,
+    }
+}
+
+/// `text` is one printable line.
+fn fits_plain(text: &str, context: Context) -> bool {
+    let bytes = text.as_bytes();
+    let starts_badly = match bytes {
+        [] => return context == Context::Block,
+        [b'-' | b'?']
+        | [b'-' | b'?', b' ', ..]
+        | [b'-', b'-', b'-', ..]
+        | [b'.', b'.', b'.', ..] => true,
+        [first, ..] => b" #,[]{}&*!|>'\"%@`".contains(first),
+    };
+    let ends_early = memchr::memchr2_iter(b':', b'#', bytes).any(|at| match bytes[at] {
+        b':' => matches!(bytes.get(at + 1), None | Some(b' ')),
+        _ => bytes[..at].ends_with(b" "),
+    });
+    let ends_in_flow =
+        context == Context::Flow && text.contains([',', '?', '[', ']', '{', '}', ':']);
+    !(starts_badly || ends_early || ends_in_flow || text.ends_with(' '))
+}

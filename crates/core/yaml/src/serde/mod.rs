@@ -1,0 +1,9 @@
+//! Config types to and from nodes.
+
+mod de;
+mod failure;
+mod raw;
+mod ser;
+
+pub use de::{from_node, from_node_ignoring_case};
+pub use ser::to_node;
