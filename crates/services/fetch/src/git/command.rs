@@ -1,0 +1,164 @@
+//! Runs git for one remote, in a scratch repository.
+
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+use std::thread;
+
+use hydrant_diag::{Error, Redactor, Result};
+use hydrant_sandbox::Job;
+use tempfile::TempDir;
+
+use super::Address;
+use crate::credentials::Login;
+use crate::http::{ATTEMPTS, Request, parse_url, shares_credentials};
+use crate::policy::{literal_address, port_of};
+use crate::{Fetcher, GitCredentials};
+
+const SETTINGS: &[&str] = &[
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.autocrlf=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+    "http.lowSpeedLimit=1",
+];
+
+/// git runs in the background, where a question on the terminal would never be answered.
+const NO_QUESTIONS: &[(&str, &str)] =
+    &[("GIT_TERMINAL_PROMPT", "0"), ("SSH_ASKPASS", "false"), ("SSH_ASKPASS_REQUIRE", "force")];
+
+const REDIRECTED: &[&str] = &["error: 301", "error: 302", "error: 303", "error: 307", "error: 308"];
+const TRANSIENT: &[&str] = &["error: 429", "error: 50", "HTTP 429", "HTTP 50", "early EOF"];
+const REFUSED: &[&str] =
+    &["could not read", "Authentication failed", "Permission denied", "error: 401", "error: 403"];
+
+pub(super) struct Git<'a> {
+    fetcher: &'a Fetcher,
+    pub(super) address: Address,
+    /// What the host resolved to when the policy checked it.
+    checked: Vec<IpAddr>,
+    repository: TempDir,
+    pub(super) work_tree: Option<PathBuf>,
+}
+
+impl<'a> Git<'a> {
+    pub(super) fn new(fetcher: &'a Fetcher, address: Address) -> Result<Self> {
+        let checked = fetcher.access.policy.checked_addresses(&address.url)?;
+        let repository = fetcher.store()?.scratch_folder()?;
+        let git = Self { fetcher, address, checked, repository, work_tree: None };
+        git.run(&["init", "--quiet", "--bare", "--template="])?;
+        Ok(git)
+    }
+
+    /// Runs `git COMMAND… -- ADDRESS REFS…`, again if the server is busy or has moved.
+    pub(super) fn ask(&mut self, command: &[&str], refs: &[&str]) -> Result<String> {
+        let mut attempt = 1;
+        loop {
+            let arguments = [command, &["--", &self.address.argument], refs].concat();
+            let error = match self.run(&arguments) {
+                Err(error) if attempt < ATTEMPTS => error,
+                outcome => return outcome,
+            };
+            if says(error.message(), REDIRECTED) {
+                self.follow_redirect()?;
+            } else if says(error.message(), TRANSIENT) {
+                thread::sleep(self.fetcher.back_off(attempt));
+            } else {
+                return Err(error);
+            }
+            attempt += 1;
+        }
+    }
+
+    /// git cannot check a redirect against the policy, so it follows none, and we look ahead.
+    fn follow_redirect(&mut self) -> Result<()> {
+        let base = self.address.argument.trim_end_matches('/');
+        let probe = parse_url(&format!("{base}/info/refs?service=git-upload-pack"))?;
+        let mut moved = self.fetcher.read(&Request::new(probe))?.url;
+        moved.set_query(None);
+        let known = &self.address.url;
+        if shares_credentials(known, &moved) {
+            // Neither can fail, since the URL has a host.
+            let _ = (moved.set_username(known.username()), moved.set_password(known.password()));
+        }
+        self.address = Address::parse(moved.as_str().trim_end_matches("/info/refs"))?;
+        self.checked = self.fetcher.access.policy.checked_addresses(&self.address.url)?;
+        Ok(())
+    }
+
+    pub(super) fn run(&self, arguments: &[&str]) -> Result<String> {
+        let Fetcher { settings, access, .. } = self.fetcher;
+        let config = SETTINGS.iter().map(|&setting| setting.to_owned()).chain(self.connection());
+        let output = Job::new("git", &settings.limits)
+            .arguments(config.flat_map(|setting| ["-c".to_owned(), setting]))
+            .arguments(arguments)
+            .variables(NO_QUESTIONS.iter().copied())
+            .variables(access.credentials.git_variables(&self.address.url))
+            .variables([("LC_ALL", "C"), ("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh")])
+            .variables([("GIT_DIR", self.repository.path())])
+            .variables(self.work_tree.iter().map(|folder| ("GIT_WORK_TREE", folder)))
+            .folder(self.work_tree.as_deref().unwrap_or(self.repository.path()))
+            .deadline(self.fetcher.deadline)
+            .run(&[])?;
+        if output.status.success() {
+            return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
+        }
+        Err(self.failure(&String::from_utf8_lossy(&output.stderr)))
+    }
+
+    fn connection(&self) -> Vec<String> {
+        let Fetcher { settings, access, .. } = self.fetcher;
+        let url = &self.address.url;
+        let mut config = vec![
+            format!("http.lowSpeedTime={}", settings.timeout.as_secs()),
+            // Git LFS looks for its server here.
+            format!("remote.origin.url={}", self.address.argument),
+        ];
+        let is_user = matches!(access.credentials.git, GitCredentials::User);
+        // git would also send Argo CD's credentials to wherever a redirect leads.
+        if access.policy.is_restricted() || !is_user {
+            config.push("http.followRedirects=false".to_owned());
+        }
+        if !is_user {
+            config.extend(settings.proxies.for_url(url).map(|proxy| format!("http.proxy={proxy}")));
+            let ca_file = settings.ca_file.as_deref().map(Path::display);
+            config.extend(ca_file.map(|file| format!("http.sslCAInfo={file}")));
+        }
+        if self.address.is_web() && !self.checked.is_empty() && literal_address(url).is_none() {
+            let addresses: Vec<_> = self.checked.iter().map(IpAddr::to_string).collect();
+            let (host, port) = (url.host_str().unwrap_or_default(), port_of(url));
+            config.push(format!("http.curloptResolve={host}:{port}:{}", addresses.join(",")));
+        }
+        config
+    }
+
+    fn failure(&self, stderr: &str) -> Error {
+        let mut redactor = Redactor::default();
+        let url = &self.address.url;
+        if let Some(login) = Login::take_from(&mut url.clone()).filter(|_| self.address.is_web()) {
+            // A token may stand in the user's place.
+            for secret in
+                [&login.username, &login.password, url.username(), url.password().unwrap_or("")]
+            {
+                redactor.add_secret(secret);
+            }
+        }
+        // Lines from `remote:` are the server's words, which could echo a credential.
+        let is_shown = |line: &&str| {
+            !(line.is_empty() || line.starts_with("remote:") || line.starts_with("hint:"))
+        };
+        let lines = stderr.lines().map(str::trim).filter(is_shown);
+        let said: Vec<_> = lines.map(|line| line.trim_start_matches("fatal: ")).take(3).collect();
+        let message = format!("git: {}", redactor.text(&said.join("; ")));
+        if says(&message, REFUSED) {
+            return Error::denied(message)
+                .with_hint("check the address, and git's credentials for this host");
+        }
+        Error::unavailable(message)
+    }
+}
+
+fn says(message: &str, phrases: &[&str]) -> bool {
+    phrases.iter().any(|phrase| message.contains(phrase))
+}

@@ -1,0 +1,156 @@
+//! Connections: TLS, the proxy, and the policy's check on each address that is dialled.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use hydrant_diag::{Error, Result, error};
+use ureq::config::Config;
+use ureq::http::Uri;
+use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, parse_pem};
+use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
+use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
+use ureq::{Agent, Proxy, ProxyProtocol};
+use url::Url;
+
+use crate::{Policy, Settings};
+
+/// One repository's departures from the usual TLS.
+#[derive(Clone, Default, PartialEq, Eq, serde::Serialize)]
+pub(crate) struct Tls {
+    pub(crate) ca_file: Option<PathBuf>,
+    /// The files of a client certificate and of its key.
+    pub(crate) identity: Option<(PathBuf, PathBuf)>,
+    pub(crate) skip_verify: bool,
+}
+
+#[derive(PartialEq, Eq)]
+struct Route {
+    tls: Option<Tls>,
+    proxy: Option<String>,
+}
+
+/// An agent for each route, made at its first use, which keeps its connections open.
+#[derive(Default)]
+pub(crate) struct Agents(Mutex<Vec<(Route, Agent)>>);
+
+impl Agents {
+    pub(crate) fn for_url(
+        &self,
+        url: &Url,
+        tls: &Tls,
+        settings: &Settings,
+        policy: &Policy,
+    ) -> Result<Agent> {
+        let proxy = settings.proxies.for_url(url);
+        match proxy {
+            Some(_) => drop(policy.checked_addresses(url)?),
+            None => policy.check_url(url)?,
+        }
+        let is_secure = url.scheme() == "https" || proxy.is_some();
+        let route = Route { tls: is_secure.then(|| tls.clone()), proxy: proxy.map(String::from) };
+        let mut agents = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, agent)) = agents.iter().find(|(known, _)| *known == route) {
+            return Ok(agent.clone());
+        }
+        let agent = new_agent(&route, settings, policy)?;
+        agents.push((route, agent.clone()));
+        Ok(agent)
+    }
+}
+
+fn new_agent(route: &Route, settings: &Settings, policy: &Policy) -> Result<Agent> {
+    let patience = Some(settings.timeout);
+    let mut config = Agent::config_builder()
+        .user_agent(concat!("hydrant/", env!("CARGO_PKG_VERSION")))
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .timeout_resolve(patience)
+        .timeout_connect(patience)
+        .timeout_per_read(patience)
+        .timeout_per_write(patience)
+        .proxy(route.proxy.as_deref().map(parse_proxy).transpose()?);
+    if let Some(tls) = &route.tls {
+        config = config.tls_config(tls_config(tls, settings)?);
+    }
+    // Behind a proxy only the proxy is dialled, and that is the operator's choice.
+    let policy = if route.proxy.is_some() { Policy::unrestricted() } else { policy.clone() };
+    Ok(Agent::with_parts(config.build(), DefaultConnector::new(), CheckedResolver(policy)))
+}
+
+fn parse_proxy(url: &str) -> Result<Proxy> {
+    Proxy::new(url)
+        .ok()
+        .filter(|proxy| matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https))
+        .ok_or_else(|| Error::unsupported("HTTP_PROXY and HTTPS_PROXY must name an HTTP proxy"))
+}
+
+#[expect(deprecated, reason = "the provider that replaces ring needs a large C build")]
+fn tls_config(tls: &Tls, settings: &Settings) -> Result<TlsConfig> {
+    let roots = match &tls.ca_file {
+        Some(file) => certificates(file)?.into(),
+        None => system_roots(settings)?,
+    };
+    let identity = match &tls.identity {
+        Some((certificate, key)) => {
+            let private_key = PrivateKey::from_pem(&read(key)?)
+                .map_err(|_| error!("{} holds no private key", key.display()))?;
+            Some(ClientCert::new_with_certs(&certificates(certificate)?, private_key))
+        }
+        None => None,
+    };
+    Ok(TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
+        .root_certs(roots)
+        .client_cert(identity)
+        .disable_verification(tls.skip_verify)
+        .build())
+}
+
+/// The machine's authorities and those of `SSL_CERT_FILE`; Mozilla's where there are none.
+fn system_roots(settings: &Settings) -> Result<RootCerts> {
+    let mut roots = settings.ca_file.as_deref().map(certificates).transpose()?.unwrap_or_default();
+    let system = rustls_native_certs::load_native_certs().certs;
+    roots.extend(system.iter().map(|der| Certificate::from_der(der).to_owned()));
+    Ok(if roots.is_empty() { RootCerts::WebPki } else { roots.into() })
+}
+
+fn certificates(file: &Path) -> Result<Vec<Certificate<'static>>> {
+    let pem = read(file)?;
+    let found: Vec<_> = parse_pem(&pem)
+        .map_while(|item| item.ok())
+        .filter_map(|item| match item {
+            PemItem::Certificate(certificate) => Some(certificate),
+            _ => None,
+        })
+        .collect();
+    if found.is_empty() {
+        Err(error!("{} holds no certificate", file.display()))
+    } else {
+        Ok(found)
+    }
+}
+
+fn read(file: &Path) -> Result<Vec<u8>> {
+    fs::read(file).map_err(|cause| error!("cannot read {}: {cause}", file.display()))
+}
+
+/// Checks the very addresses that are then dialled, so a name cannot change its answer between.
+#[derive(Debug)]
+struct CheckedResolver(Policy);
+
+impl Resolver for CheckedResolver {
+    fn resolve(
+        &self,
+        uri: &Uri,
+        config: &Config,
+        timeout: NextTimeout,
+    ) -> Result<ResolvedSocketAddrs, ureq::Error> {
+        let sockets = DefaultResolver::default().resolve(uri, config, timeout)?;
+        for socket in sockets.iter() {
+            let checked = self.0.check_address(uri.host().unwrap_or_default(), socket.ip());
+            checked.map_err(|refusal| ureq::Error::Other(Box::new(refusal)))?;
+        }
+        Ok(sockets)
+    }
+}

@@ -1,0 +1,151 @@
+//! Fetches charts, git checkouts, OCI artifacts and files, for every engine.
+//!
+//! A [`Fetcher`] serves one render, for one tenant. It costs nothing to make, and shares nothing
+//! with another but the store on disk, so threads and processes meet in the same way: by file
+//! locks. Each source passes through `obtain`, which alone decides between the store and the
+//! network.
+//!
+//! A client with a pool for the whole process was refused: credentials and the [`Policy`] differ
+//! by tenant, and a connection that one tenant was allowed must not serve another.
+
+mod credentials;
+mod git;
+mod helm;
+mod http;
+mod obtain;
+mod oci;
+mod policy;
+mod progress;
+mod remote;
+mod settings;
+mod store;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use hydrant_diag::{Error, Limit, Result, ResultExt};
+
+pub use crate::credentials::{Credentials, GitCredentials};
+use crate::http::Agents;
+pub use crate::oci::Image;
+pub use crate::policy::Policy;
+use crate::progress::Meter;
+pub use crate::progress::Progress;
+pub use crate::remote::{Remote, RepositoryOptions, without_secrets};
+pub use crate::settings::Settings;
+use crate::store::{Lease, Store};
+
+/// Who fetches. The default has no credentials and may reach nothing of this machine.
+#[derive(Clone, Default)]
+pub struct Access {
+    /// Two tenants share no download.
+    pub tenant: String,
+    pub policy: Policy,
+    pub credentials: Credentials,
+}
+
+impl Access {
+    /// A person at their own machine, whose environment is `variables`.
+    pub fn of_user(variables: Vec<(String, String)>) -> Self {
+        let credentials = Credentials::of_user(variables);
+        Self { tenant: String::new(), policy: Policy::unrestricted(), credentials }
+    }
+}
+
+/// A source in the store. It is not evicted while this value lives.
+#[derive(Debug)]
+pub struct Fetched {
+    /// The file or folder that was asked for, relative to [`Self::root`].
+    pub path: PathBuf,
+    /// `sha256:…`, or a commit.
+    pub digest: String,
+    /// Whether the same request will always give this content.
+    pub is_pinned: bool,
+    lease: Lease,
+}
+
+impl Fetched {
+    /// The folder that holds the download. Links in it may point anywhere: confine readers to it.
+    pub fn root(&self) -> &Path {
+        &self.lease.folder
+    }
+
+    pub fn full_path(&self) -> PathBuf {
+        self.root().join(&self.path)
+    }
+
+    fn at(self, path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), ..self }
+    }
+}
+
+pub struct Fetcher {
+    settings: Settings,
+    access: Access,
+    /// What was checked after this moment is not checked again.
+    started: SystemTime,
+    deadline: Instant,
+    progress: Option<Arc<dyn Progress>>,
+    agents: Agents,
+}
+
+impl Fetcher {
+    /// The limit on a render's seconds counts from now.
+    pub fn new(settings: Settings, access: Access) -> Self {
+        let seconds = settings.limits.get(Limit::Seconds).min(u32::MAX.into());
+        Self {
+            settings,
+            access,
+            started: SystemTime::now(),
+            deadline: Instant::now() + Duration::from_secs(seconds),
+            progress: None,
+            agents: Agents::default(),
+        }
+    }
+
+    /// Gives up at `deadline`, if that comes before the limit on seconds.
+    #[must_use]
+    pub fn with_deadline(self, deadline: Instant) -> Self {
+        Self { deadline: deadline.min(self.deadline), ..self }
+    }
+
+    #[must_use]
+    pub fn with_progress(self, progress: Arc<dyn Progress>) -> Self {
+        Self { progress: Some(progress), ..self }
+    }
+
+    pub fn fetch(&self, remote: &Remote) -> Result<Fetched> {
+        match remote {
+            Remote::Chart { repository, name, version, options } => {
+                self.chart(repository, name, version.trim(), options)
+            }
+            Remote::Git { url, reference, submodules } => {
+                self.checkout(url, reference, *submodules)
+            }
+            Remote::File { url } => self.file(url),
+            Remote::Artifact { reference, plain_http } => self.artifact(reference, *plain_http),
+        }
+        .context(format_args!("cannot fetch {remote}"))
+    }
+
+    fn store(&self) -> Result<Store> {
+        let cache_dir = self.settings.cache_dir.as_deref().ok_or_else(|| {
+            Error::unavailable("there is no folder for downloads")
+                .with_hint("set HYDRANT_CACHE_DIR")
+        })?;
+        Ok(Store::at(cache_dir, self.settings.max_store_bytes))
+    }
+
+    fn meter(&self, source: String) -> Meter<'_> {
+        Meter::start(self.progress.as_deref(), source)
+    }
+
+    fn time_left(&self) -> Result<Duration> {
+        self.deadline.checked_duration_since(Instant::now()).ok_or_else(|| self.out_of_time())
+    }
+
+    fn out_of_time(&self) -> Error {
+        self.settings.limits.exceeded(Limit::Seconds)
+    }
+}
