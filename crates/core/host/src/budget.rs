@@ -1,0 +1,43 @@
+//! What a render may still spend.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use hydrant_diag::{Limit, Limits, Result};
+
+/// Shared by all the threads of a render.
+#[derive(Default)]
+pub struct Budget {
+    limits: Limits,
+    steps: AtomicU64,
+    is_late: Option<Box<dyn Fn() -> bool + Send + Sync>>,
+}
+
+impl Budget {
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, ..Self::default() }
+    }
+
+    /// `is_late` reads the clock, which this crate may not.
+    #[must_use]
+    pub fn with_deadline(self, is_late: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { is_late: Some(Box::new(is_late)), ..self }
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// Counts steps of templates and scripts, and checks the deadline.
+    pub fn spend(&self, steps: u64) -> Result<()> {
+        let spent = self.steps.fetch_add(steps, Ordering::Relaxed).saturating_add(steps);
+        self.limits.check(Limit::TemplateSteps, spent)?;
+        self.check_deadline()
+    }
+
+    pub fn check_deadline(&self) -> Result<()> {
+        match &self.is_late {
+            Some(is_late) if is_late() => Err(self.limits.exceeded(Limit::Seconds)),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! All that an engine may ask of the world.
+//!
+//! Engines do no I/O of their own. So the same code renders a checkout, a streamed archive or a
+//! test's files, and one place can limit and record what a render depends on.
+
+mod budget;
+mod memory;
+mod overlay;
+mod path;
+mod remote;
+
+use std::time::Duration;
+
+pub use bytes::Bytes;
+use hydrant_diag::{Error, Limits, Result, Warning};
+
+pub use budget::Budget;
+pub use memory::MemoryHost;
+pub use overlay::Overlay;
+pub use path::Path;
+pub use remote::{Remote, RepositoryOptions, without_secrets};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    File,
+    Folder,
+    /// Only in a listing: [`Host::kind`] follows links.
+    Link,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entry {
+    pub name: String,
+    pub kind: Kind,
+}
+
+/// A program that is not part of Hydrant.
+#[derive(Debug, Clone, Copy)]
+pub enum Command<'a> {
+    /// The entrypoint of a function's image.
+    Image { reference: &'a str },
+    /// A program and its arguments, which an app in `folder` asks for.
+    Exec { words: &'a [String], folder: &'a Path },
+}
+
+/// What a program that ran to its end gave.
+#[derive(Debug, Clone, Default)]
+pub struct Output {
+    pub succeeded: bool,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+/// No path leads out of the repository or of a fetched source, through links or otherwise.
+pub trait Host: Sync {
+    fn budget(&self) -> &Budget;
+
+    /// `None` if there is no such file.
+    fn read_optional(&self, file: &Path) -> Result<Option<Bytes>>;
+
+    /// What is at `path` once links are followed; `None` if nothing is.
+    fn kind(&self, path: &Path) -> Result<Option<Kind>>;
+
+    /// Sorted by name.
+    fn list(&self, folder: &Path) -> Result<Vec<Entry>>;
+
+    /// `path` with every link on the way followed.
+    fn resolve(&self, path: &Path) -> Result<Path>;
+
+    fn variable(&self, name: &str) -> Option<String>;
+
+    /// Every variable that an app may see. The render then depends on them all.
+    fn variables(&self) -> Vec<(String, String)>;
+
+    /// The time since the Unix epoch. The render is then volatile.
+    fn now(&self) -> Duration;
+
+    /// Fills `bytes` from a secure source. The render is then volatile.
+    fn random(&self, bytes: &mut [u8]) -> Result<()>;
+
+    /// Where the source can be read.
+    fn fetch(&self, remote: &Remote) -> Result<Path>;
+
+    /// The plain text of `content`, which is the SOPS file `file`.
+    fn decrypt(&self, file: &Path, content: &[u8]) -> Result<Bytes>;
+
+    /// Runs a program with `input` on its standard input, or refuses and says how to allow it.
+    fn run(&self, command: Command<'_>, input: &[u8]) -> Result<Output>;
+
+    fn warn(&self, warning: Warning);
+
+    fn limits(&self) -> &Limits {
+        self.budget().limits()
+    }
+
+    fn read(&self, file: &Path) -> Result<Bytes> {
+        self.read_optional(file)?.ok_or_else(|| Error::new(format!("{file} does not exist")))
+    }
+}

@@ -1,0 +1,81 @@
+//! A host in which some files have other content.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use hydrant_diag::{Result, Warning};
+
+use crate::{Budget, Bytes, Command, Entry, Host, Kind, Output, Path, Remote};
+
+/// It changes files that exist, and adds none.
+pub struct Overlay<'a> {
+    base: &'a dyn Host,
+    files: BTreeMap<Path, Bytes>,
+}
+
+impl<'a> Overlay<'a> {
+    pub fn new(base: &'a dyn Host) -> Self {
+        Self { base, files: BTreeMap::new() }
+    }
+
+    pub fn insert(&mut self, file: Path, content: impl Into<Bytes>) {
+        self.files.insert(file, content.into());
+    }
+}
+
+impl Host for Overlay<'_> {
+    fn read_optional(&self, file: &Path) -> Result<Option<Bytes>> {
+        match self.files.get(file) {
+            Some(content) => Ok(Some(content.clone())),
+            None => self.base.read_optional(file),
+        }
+    }
+
+    fn budget(&self) -> &Budget {
+        self.base.budget()
+    }
+
+    fn kind(&self, path: &Path) -> Result<Option<Kind>> {
+        self.base.kind(path)
+    }
+
+    fn list(&self, folder: &Path) -> Result<Vec<Entry>> {
+        self.base.list(folder)
+    }
+
+    fn resolve(&self, path: &Path) -> Result<Path> {
+        self.base.resolve(path)
+    }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        self.base.variable(name)
+    }
+
+    fn variables(&self) -> Vec<(String, String)> {
+        self.base.variables()
+    }
+
+    fn now(&self) -> Duration {
+        self.base.now()
+    }
+
+    fn random(&self, bytes: &mut [u8]) -> Result<()> {
+        self.base.random(bytes)
+    }
+
+    fn fetch(&self, remote: &Remote) -> Result<Path> {
+        self.base.fetch(remote)
+    }
+
+    fn decrypt(&self, file: &Path, content: &[u8]) -> Result<Bytes> {
+        self.base.decrypt(file, content)
+    }
+
+    fn run(&self, command: Command<'_>, input: &[u8]) -> Result<Output> {
+        self.base.run(command, input)
+    }
+
+    fn warn(&self, warning: Warning) {
+        self.base.warn(warning);
+    }
+}
