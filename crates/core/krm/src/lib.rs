@@ -1,0 +1,47 @@
+//! Kubernetes objects as every engine hands them on, and the transforms that Kustomize and the
+//! kpt functions share.
+//!
+//! A [`Resource`] is a YAML tree and what is known about it. Kustomize and kpt keep such facts in
+//! the object's own annotations. That was refused: each read of a name would parse them, and each
+//! one could leak into the output. They become annotations only on the way to a function that
+//! needs them there.
+//!
+//! **Types.** An engine returns resources that `Dialect::V2` reads as Argo CD would read the real
+//! tool's output. The transforms here read them in [`DIALECT`], as Kustomize and kpt do.
+//!
+//! A transform takes one resource and costs time in proportion to it, so the caller chooses how
+//! to index many.
+
+mod field_spec;
+pub mod field_specs;
+mod function;
+mod handover;
+mod id;
+mod json_patch;
+mod linked;
+mod merge;
+mod read;
+mod replace;
+mod resource;
+mod resource_list;
+pub mod scalar;
+mod schema;
+mod select;
+pub mod transform;
+
+pub use field_spec::{Create, FieldSpec, first_step, visit_fields};
+pub use function::{Call, Finding, Functions, Outcome, Program, Severity};
+pub use handover::Handover;
+pub use id::Id;
+pub use json_patch::JsonPatch;
+pub use linked::Links;
+pub use merge::{MergeOptions, MergePatch, Merged};
+pub use read::{read_resources, resources_of};
+pub use replace::{FieldOptions, Replacement, Source, Target, apply_replacements};
+pub use resource::{History, Origin, Placement, PreviousId, Resource};
+pub use resource_list::ResourceList;
+pub use schema::{Schema, Scope};
+pub use select::{LabelSelector, Matcher, Selector};
+
+/// How Kustomize and kpt type a resource's scalars.
+pub const DIALECT: hydrant_yaml::Dialect = hydrant_yaml::Dialect::V3;

@@ -1,0 +1,143 @@
+//! Merging scalars and mappings.
+
+use hydrant_diag::{Error, Result, bail};
+use hydrant_yaml::{Node, Tag};
+
+use super::list;
+use crate::schema::Shape;
+use crate::{DIALECT, scalar};
+
+pub(super) const DIRECTIVE: &str = "$patch";
+
+/// What the patch has at a node of the object.
+#[derive(Clone, Copy)]
+pub(super) enum Patch<'a> {
+    Absent,
+    Given(&'a Node),
+    /// The node was copied from the patch, and still has its nulls and directives.
+    Itself,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Directive {
+    Merge,
+    Replace,
+    Delete,
+}
+
+impl Directive {
+    pub(super) fn of_mapping(node: &Node) -> Result<Option<Self>> {
+        let Some(value) = node.get(DIRECTIVE) else { return Ok(None) };
+        Ok(Some(match value.text().unwrap_or_default() {
+            "merge" => Self::Merge,
+            "replace" => Self::Replace,
+            "delete" => Self::Delete,
+            other => bail!("unknown patch strategy {other:?}: $patch is merge, replace or delete"),
+        }))
+    }
+}
+
+/// Merges into `node`, and tells whether it stays.
+pub(super) fn merge(node: &mut Node, patch: Patch<'_>, shape: Shape<'_>) -> Result<bool> {
+    if let Patch::Given(given) = patch {
+        if given.is_null() {
+            return Ok(false);
+        }
+        if node.is_null() {
+            let Some(value) = adopt(given, shape)? else { return Ok(false) };
+            node.set_value(value);
+            return Ok(true);
+        }
+        if (node.is_mapping(), node.is_sequence()) != (given.is_mapping(), given.is_sequence()) {
+            let (found, wanted) = (given.describe(DIALECT), node.describe(DIALECT));
+            bail!("the patch has {found} where the object has {wanted}");
+        }
+    }
+    if node.is_mapping() {
+        return merge_mapping(node, patch, shape);
+    }
+    if node.is_sequence() {
+        return list::merge(node, patch, shape);
+    }
+    match patch {
+        Patch::Given(given) => {
+            let text = given.shared_text().cloned().unwrap_or_default();
+            scalar::overwrite(node, text, scalar::type_of(given))?;
+            return Ok(true);
+        }
+        // A null that is spelled out stays, where a field with no value goes.
+        Patch::Absent if node.is_null() => return Ok(node.text() != Some("")),
+        Patch::Itself if node.is_null() => return Ok(false),
+        _ => scalar::quote_if_ambiguous(node),
+    }
+    Ok(true)
+}
+
+/// What becomes of a part of the patch that the object has no counterpart for.
+pub(super) fn adopt(given: &Node, shape: Shape<'_>) -> Result<Option<Node>> {
+    let mut node = given.clone();
+    if node.is_sequence() {
+        // Here a list's directive is not obeyed, but taken for an item.
+        list::merge_items(&mut node, None, shape)?;
+        return Ok(Some(node));
+    }
+    if node.is_scalar() && node.tag() == Tag::None {
+        node.set_tag(scalar::type_of(given));
+    }
+    Ok(merge(&mut node, Patch::Itself, shape)?.then_some(node))
+}
+
+fn merge_mapping(node: &mut Node, mut patch: Patch<'_>, shape: Shape<'_>) -> Result<bool> {
+    let mut shape = shape.or_type_of(node);
+    let directive = match patch {
+        Patch::Absent => None,
+        Patch::Given(given) => Directive::of_mapping(given)?,
+        Patch::Itself => Directive::of_mapping(node)?,
+    };
+    if directive == Some(Directive::Delete) {
+        return Ok(false);
+    }
+    if let Patch::Given(given) = patch {
+        shape = shape.or_type_of(given);
+        if directive == Some(Directive::Replace) {
+            node.set_value(given.clone());
+            patch = Patch::Itself;
+        }
+    }
+    let Some(fields) = node.as_mapping_mut() else { return Ok(true) };
+    if let Patch::Itself = patch {
+        fields.remove(DIRECTIVE);
+    }
+    let mut added = Vec::new();
+    if let Patch::Given(given) = patch {
+        for (key, value) in given.as_mapping().into_iter().flat_map(|given| given.pairs()) {
+            let name = key.text().unwrap_or_default();
+            if name != DIRECTIVE && !fields.contains_key(name) {
+                let value = adopt(value, shape.field(name)).map_err(|error| within(name, error))?;
+                added.extend(value.map(|value| (key.clone(), value)));
+            }
+        }
+    }
+    let mut failure = None;
+    fields.retain(|name, value| {
+        let patch = match patch {
+            Patch::Given(given) => given.get(name).map_or(Patch::Absent, Patch::Given),
+            other => other,
+        };
+        merge(value, patch, shape.field(name)).unwrap_or_else(|error| {
+            failure.get_or_insert_with(|| within(name, error));
+            true
+        })
+    });
+    for (key, value) in added {
+        fields.push(key, value);
+    }
+    failure.map_or(Ok(true), Err)
+}
+
+/// Builds the path of the field at fault, as in `.spec.replicas: message`.
+fn within(field: &str, error: Error) -> Error {
+    let message = error.message();
+    let separator = if message.starts_with('.') { "" } else { ": " };
+    Error::new(format!(".{field}{separator}{message}"))
+}

@@ -1,0 +1,107 @@
+//! Writing a replacement's value to one target.
+
+use hydrant_diag::{Limit, Limits, Result, bail};
+use hydrant_yaml::{Layout, Node, Reader};
+
+use super::FieldOptions;
+use super::path::{self, Search, Step};
+use crate::json_patch::measure;
+use crate::scalar::overwrite_keeping_type;
+use crate::{DIALECT, linked};
+
+pub(super) struct Write<'a> {
+    pub(super) value: &'a Node,
+    pub(super) options: &'a FieldOptions,
+    pub(super) limits: &'a Limits,
+}
+
+impl Write<'_> {
+    pub(super) fn to(&self, object: &mut Node, steps: &[Step]) -> Result<()> {
+        if !self.value.is_scalar() {
+            // A field that is copied into itself again and again would grow without end.
+            let (nodes, depth) = measure(self.value);
+            self.limits.check(Limit::AliasNodes, nodes)?;
+            self.limits.check(Limit::Nesting, depth + steps.len() as u64)?;
+        }
+        if self.within_string(object, steps).is_some()
+            || self.to_matches(object, steps, &self.options.delimiter)? > 0
+        {
+            return Ok(());
+        }
+        bail!("unable to find the field")
+    }
+
+    fn to_matches(&self, root: &mut Node, steps: &[Step], delimiter: &str) -> Result<usize> {
+        let empty = || if self.value.is_scalar() { Node::plain("") } else { Node::empty_mapping() };
+        let visit = &mut |field: &mut Node| self.to_field(field, delimiter);
+        Search { create: self.options.create.then(empty), visit, limits: self.limits }
+            .run(root, steps)
+    }
+
+    fn to_field(&self, field: &mut Node, delimiter: &str) -> Result<()> {
+        let text = self.value.shared_text().cloned().unwrap_or_default();
+        match field.text() {
+            Some(_) if delimiter.is_empty() => overwrite_keeping_type(field, text),
+            Some(old) => {
+                let mut parts: Vec<&str> = old.split(delimiter).collect();
+                match usize::try_from(self.options.index).map(|index| parts.get_mut(index)) {
+                    Err(_) => parts.insert(0, &text),
+                    Ok(None) => parts.push(&text),
+                    Ok(Some(part)) => *part = &text,
+                }
+                let joined = parts.join(delimiter);
+                self.limits.check(Limit::FileBytes, joined.len() as u64)?;
+                overwrite_keeping_type(field, joined);
+            }
+            None if delimiter.is_empty() => {
+                field.set_value(self.value.clone());
+                linked::unlink(field);
+            }
+            None => bail!("the delimiter option can only be used with a single value"),
+        }
+        Ok(())
+    }
+
+    /// Writes inside a string that holds JSON or YAML, if the path leads into one.
+    /// There, Kustomize ignores the delimiter.
+    fn within_string(&self, mut node: &mut Node, mut steps: &[Step]) -> Option<()> {
+        while !node.is_scalar() {
+            let (step, rest) = steps.split_first().filter(|(_, rest)| !rest.is_empty())?;
+            (node, steps) = (path::child(node, step).ok()??, rest);
+        }
+        let text = node.text().filter(|text| !text.trim().is_empty())?;
+        let mut document = Reader::new(DIALECT, self.limits).with_comments().first(text).ok()?;
+        self.to_matches(&mut document, steps, "").ok().filter(|&count| count > 0)?;
+        let written = if text.trim_start().starts_with(['{', '[']) {
+            let json = hydrant_yaml::to_go_json(&document, DIALECT).ok()?;
+            if text.contains('\n') && text.contains("  ") { indent(&json) } else { json }
+        } else {
+            hydrant_yaml::emit(&document, Layout::Kyaml).trim().to_owned()
+        };
+        overwrite_keeping_type(node, written);
+        Some(())
+    }
+}
+
+/// Compact JSON, spread over lines with an indent of two.
+fn indent(json: &str) -> String {
+    let mut indented = String::with_capacity(json.len() * 2);
+    let (mut depth, mut in_string, mut is_escaped, mut previous) = (0, false, false, ' ');
+    for letter in json.chars() {
+        if !in_string {
+            let (has_opened, closes) = (matches!(previous, '{' | '['), matches!(letter, '}' | ']'));
+            depth = depth + usize::from(has_opened) - usize::from(closes);
+            if has_opened != closes || previous == ',' {
+                indented.push('\n');
+                indented.extend(std::iter::repeat_n("  ", depth));
+            } else if previous == ':' {
+                indented.push(' ');
+            }
+        }
+        indented.push(letter);
+        in_string ^= letter == '"' && !is_escaped;
+        is_escaped = letter == '\\' && !is_escaped;
+        previous = letter;
+    }
+    indented
+}

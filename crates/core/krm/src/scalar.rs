@@ -1,0 +1,58 @@
+//! Writing scalars as kyaml does, where the old value's quotes decide the new one's type.
+
+use hydrant_diag::{Result, bail};
+use hydrant_yaml::{Dialect, Node, Scalar, Style, Tag, Text};
+
+use crate::DIALECT;
+
+/// Writes `text` with the type `tag`. A field that was quoted stays quoted, and so a string.
+pub fn overwrite(field: &mut Node, text: impl Into<Text>, tag: Tag) -> Result<()> {
+    if !field.is_scalar() {
+        bail!("expected a single value, but found {}", field.describe(DIALECT));
+    }
+    field.set_text(text);
+    field.set_tag(if field.style() == Style::Plain { tag } else { Tag::Str });
+    Ok(())
+}
+
+/// Writes `text`, and holds it to the type that the field had.
+pub fn overwrite_keeping_type(field: &mut Node, text: impl Into<Text>) {
+    if !is_untyped(field) {
+        field.set_tag(type_of(field));
+    }
+    field.set_text(text);
+}
+
+pub(crate) fn type_of(node: &Node) -> Tag {
+    match node.resolve(DIALECT) {
+        None => Tag::None,
+        Some(Scalar::Null) => Tag::Null,
+        Some(Scalar::Bool(_)) => Tag::Bool,
+        Some(Scalar::Int(_) | Scalar::Uint(_)) => Tag::Int,
+        Some(Scalar::Float(_)) => Tag::Float,
+        Some(Scalar::Str(_)) => Tag::Str,
+        Some(Scalar::Timestamp(_)) => Tag::Timestamp,
+        Some(Scalar::Binary(_)) => Tag::Binary,
+    }
+}
+
+/// Whether a transform made it without a type. A parsed scalar has the type of its first text.
+fn is_untyped(node: &Node) -> bool {
+    node.tag() == Tag::None && node.line() == 0
+}
+
+/// Quotes a string that YAML 1.1 would take for something else, such as `yes` or `80`.
+pub(crate) fn quote_if_ambiguous(node: &mut Node) {
+    let Some(text) = node.text().filter(|_| node.style() == Style::Plain) else { return };
+    let is_ambiguous = !text.is_empty() && !matches!(Dialect::V2.resolve(text), Scalar::Str(_));
+    if is_ambiguous && (is_untyped(node) || type_of(node) == Tag::Str) {
+        node.set_style(Style::DoubleQuoted);
+        node.set_tag(Tag::Str);
+    }
+}
+
+pub(crate) fn string(text: impl Into<Text>) -> Node {
+    let mut node = Node::string(text);
+    quote_if_ambiguous(&mut node);
+    node
+}

@@ -1,0 +1,146 @@
+//! Container images.
+
+use hydrant_diag::{Result, ResultExt, bail};
+use hydrant_yaml::{Node, Tag, Text};
+use serde::Deserialize;
+
+use crate::scalar::overwrite;
+use crate::select::{Pattern, is_plain};
+use crate::{DIALECT, FieldSpec, Resource, visit_fields};
+
+const TAG_AND_DIGEST: &str = "(:[a-zA-Z0-9_.{}-]*)?(@sha256:[a-zA-Z0-9_.{}-]*)?$";
+
+/// One entry of `images`. The name is a regular expression.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Image {
+    pub name: String,
+    pub new_name: String,
+    pub new_tag: String,
+    pub tag_suffix: String,
+    pub digest: String,
+}
+
+/// Entries of `images`, which apply one after another.
+#[derive(Debug, Clone)]
+pub struct ImageEdits(Vec<Edit>);
+
+#[derive(Debug, Clone)]
+struct Edit {
+    image: Image,
+    /// `None` for a plain name.
+    pattern: Option<Pattern>,
+}
+
+impl ImageEdits {
+    pub fn new(images: &[Image]) -> Result<Self> {
+        let edit = |image: &Image| {
+            let compile = || Pattern::compile(&format!("^{}{TAG_AND_DIGEST}", image.name));
+            let pattern = (!is_plain(&image.name)).then(compile).transpose();
+            let pattern = pattern.context(format_args!("image name {:?}", image.name))?;
+            Ok(Edit { image: image.clone(), pattern })
+        };
+        images.iter().map(edit).collect::<Result<_>>().map(Self)
+    }
+
+    pub fn apply(&self, resource: &mut Resource, specs: &[FieldSpec]) -> Result<()> {
+        if self.0.is_empty() || resource.kind() == "CustomResourceDefinition" {
+            return Ok(());
+        }
+        // Most edits match nothing in a resource, and need no walk of their own.
+        let mut present: Vec<Text> = Vec::new();
+        visit_images(resource, specs, &mut |field| {
+            present.extend(field.shared_text().cloned());
+            Ok(())
+        })?;
+        for edit in &self.0 {
+            if !present.iter().any(|reference| edit.matches(reference)) {
+                continue;
+            }
+            present.clear();
+            visit_images(resource, specs, &mut |field| {
+                if let Some(reference) = field.text().filter(|text| edit.matches(text)) {
+                    overwrite(field, edit.rewrite(reference), Tag::None)?;
+                }
+                present.extend(field.shared_text().cloned());
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl Edit {
+    fn matches(&self, reference: &str) -> bool {
+        if let Some(pattern) = &self.pattern {
+            return pattern.matches(reference);
+        }
+        let Some(rest) = Pattern::strip_plain(&self.image.name, reference) else { return false };
+        let is_tag = |text: &str| {
+            text.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.{}-".contains(letter))
+        };
+        let (tag, digest) = rest.split_once("@sha256:").unwrap_or((rest, ""));
+        (tag.is_empty() || tag.strip_prefix(':').is_some_and(is_tag)) && is_tag(digest)
+    }
+
+    fn rewrite(&self, reference: &str) -> String {
+        let Image { new_name, new_tag, tag_suffix, digest: new_digest, .. } = &self.image;
+        let (name, tag, digest) = split_image(reference);
+        let (tag, digest) = if !new_tag.is_empty() || !new_digest.is_empty() {
+            (new_tag.clone(), new_digest.as_str())
+        } else {
+            ([tag, tag_suffix].concat(), if tag_suffix.is_empty() { digest } else { "" })
+        };
+        let mut rewritten = if new_name.is_empty() { name } else { new_name }.to_owned();
+        for (separator, part) in [(":", tag.as_str()), ("@", digest)] {
+            if !part.is_empty() {
+                rewritten.extend([separator, part]);
+            }
+        }
+        rewritten
+    }
+}
+
+/// The name, tag and digest of an image reference. A missing part is empty.
+pub fn split_image(reference: &str) -> (&str, &str, &str) {
+    let (named, digest) = reference.split_once('@').unwrap_or((reference, ""));
+    // A colon before the first slash starts a port.
+    let path_start = named.find('/').unwrap_or(0);
+    let (name, tag) = match named[path_start..].find(':') {
+        Some(offset) => (&named[..path_start + offset], &named[path_start + offset + 1..]),
+        None => (named, ""),
+    };
+    (name, tag, digest)
+}
+
+type Visit<'a> = &'a mut dyn FnMut(&mut Node) -> Result<()>;
+
+/// A field that is found both ways is visited twice, so Kustomize adds a `tagSuffix` twice.
+fn visit_images(resource: &mut Resource, specs: &[FieldSpec], visit: Visit<'_>) -> Result<()> {
+    let mut visit_scalar = |field: &mut Node| {
+        if !field.is_scalar() {
+            bail!("expected an image's name, but found {}", field.describe(DIALECT));
+        }
+        visit(field)
+    };
+    visit_containers(&mut resource.node, &mut visit_scalar)
+        .map_err(|error| resource.blame(error))?;
+    visit_fields(specs, resource, None, visit_scalar)
+}
+
+fn visit_containers(node: &mut Node, visit: Visit<'_>) -> Result<()> {
+    node.items_mut().iter_mut().try_for_each(|item| visit_containers(item, visit))?;
+    for (key, value) in node.entries_mut().filter(|(_, value)| !value.is_scalar()) {
+        visit_containers(value, visit)?;
+        if !matches!(key, "containers" | "initContainers") {
+            continue;
+        }
+        for container in value.items_mut() {
+            if !container.is_mapping() && !container.is_null() {
+                bail!("{key}: expected a container, but found {}", container.describe(DIALECT));
+            }
+            container.get_mut("image").map_or(Ok(()), &mut *visit)?;
+        }
+    }
+    Ok(())
+}

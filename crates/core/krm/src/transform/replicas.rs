@@ -1,0 +1,25 @@
+//! Replica counts.
+
+use hydrant_diag::Result;
+use hydrant_yaml::Tag;
+
+use crate::scalar::overwrite;
+use crate::{Create, FieldSpec, Resource};
+
+/// Sets the count of a resource that has or had `name`, and tells whether it is one.
+pub fn set_replicas(
+    resource: &mut Resource,
+    name: &str,
+    count: i64,
+    specs: &[FieldSpec],
+) -> Result<bool> {
+    let mut matched = false;
+    for spec in specs {
+        if resource.ids().any(|id| id.name == name && spec.applies_to(id)) {
+            matched = true;
+            let write = |field: &mut _| overwrite(field, count.to_string(), Tag::Int);
+            spec.visit(resource, Some(Create::Scalar), write)?;
+        }
+    }
+    Ok(matched)
+}
