@@ -21,7 +21,7 @@ pub(super) fn index(collection: &Value, keys: &[Value]) -> Result<Value> {
     if collection.is_nil() {
         bail!("the value is not set");
     }
-    keys.iter().try_fold(collection.clone(), |collection, key| member(collection, key))
+    keys.iter().try_fold(collection.clone(), member)
 }
 
 fn member(collection: Value, key: &Value) -> Result<Value> {

@@ -172,8 +172,9 @@ mod tests {
         let texts = ["", "\0", "a", "a\0", "ab", "abcdefgh", &long[..22], &long[..23], &long, "é"];
         for left in texts {
             for right in texts {
-                assert_eq!(Str::from(left).cmp(&right.into()), left.cmp(right));
-                assert_eq!(Str::from(left) == Str::from(right), left == right);
+                let (first, second) = (Str::from(left), Str::from(right));
+                assert_eq!(first.cmp(&second), left.cmp(right));
+                assert_eq!(first == second, left == right);
             }
         }
     }
