@@ -15,7 +15,6 @@ mod convert;
 mod evaluate;
 pub mod format;
 mod function;
-pub mod pending_host;
 mod syntax;
 mod templates;
 #[cfg(test)]

@@ -9,10 +9,10 @@ mod statements;
 
 use std::any::Any;
 
-use crate::pending_host::Host;
 use foldhash::HashMap;
 use hydrant_diag::{Error, Limit, Limits, Result, error};
 use hydrant_gostd::utf8;
+use hydrant_host::Host;
 
 use crate::syntax::tree::{Body, FIRST_DOT_SLOT, ROOT_SLOT, Slot, Tree};
 use crate::{Library, Str, Template, Templates, Value};
@@ -73,7 +73,7 @@ impl<'a> Context<'a> {
     pub fn new(host: &'a dyn Host, library: &'a Library, templates: &'a Templates) -> Self {
         Self {
             host,
-            limits: host.budget().limits(),
+            limits: host.limits(),
             library,
             templates,
             state: &(),

@@ -6,9 +6,9 @@ mod messages;
 
 use std::rc::Rc;
 
-use crate::pending_host::MemoryHost;
 use hydrant_diag::{Limits, Result, ResultExt};
 use hydrant_gostd::strconv;
+use hydrant_host::MemoryHost;
 use hydrant_yaml::Dialect;
 
 use crate::{
