@@ -11,12 +11,33 @@ use crate::{Dialect, Kind, Mapping, Node, Scalar};
 /// Reads a config type. Errors have the line; `deny_unknown_fields` gives a suggestion.
 /// A field may be a raw [`Node`]. A null field counts as absent, and a `String` takes any scalar.
 pub fn from_node<T: DeserializeOwned>(node: &Node, dialect: Dialect) -> Result<T> {
-    Ok(Source { node, dialect, ignores_case: false }.read(std::marker::PhantomData)?)
+    Ok(Source { node, dialect, ignores_case: false, fit: Fit::Declared }
+        .read(std::marker::PhantomData)?)
 }
 
 /// Like [`from_node`], and field names ignore case, as in Go's `encoding/json`.
 pub fn from_node_ignoring_case<T: DeserializeOwned>(node: &Node, dialect: Dialect) -> Result<T> {
-    Ok(Source { node, dialect, ignores_case: true }.read(std::marker::PhantomData)?)
+    from_node_fitting(node, dialect, Fit::Declared)
+}
+
+/// How closely a node must match its config type.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fit {
+    /// A `String` refuses a number and a boolean, as Go's `encoding/json` does.
+    Exact,
+    /// As in [`from_node`].
+    Declared,
+    /// Unknown fields are skipped, even under `deny_unknown_fields`.
+    Loose,
+}
+
+/// Like [`from_node_ignoring_case`], for a type that a tool reads in more than one way.
+pub fn from_node_fitting<T: DeserializeOwned>(
+    node: &Node,
+    dialect: Dialect,
+    fit: Fit,
+) -> Result<T> {
+    Ok(Source { node, dialect, ignores_case: true, fit }.read(std::marker::PhantomData)?)
 }
 
 #[derive(Clone, Copy)]
@@ -24,6 +45,7 @@ struct Source<'a> {
     node: &'a Node,
     dialect: Dialect,
     ignores_case: bool,
+    fit: Fit,
 }
 
 type Outcome<T> = Result<T, Failure>;
@@ -56,6 +78,7 @@ impl<'a> Source<'a> {
                     entries.retain(|(earlier, ..)| earlier != field);
                     entries.push((field, key, value));
                 }
+                None if self.fit == Fit::Loose && !fields.is_empty() => {}
                 None => entries.push((name, key, value)),
             }
         }
@@ -95,6 +118,11 @@ impl<'de> Deserializer<'de> for Source<'_> {
         };
         match (value, self.dialect) {
             (Scalar::Null, _) => visitor.visit_str(""),
+            (Scalar::Bool(_) | Scalar::Int(_) | Scalar::Uint(_) | Scalar::Float(_), _)
+                if self.fit == Fit::Exact =>
+            {
+                Err(self.mismatch("a string (put it in quotes)"))
+            }
             // By way of JSON, `1.10` becomes "1.1" and `yes` becomes "true".
             (Scalar::Binary(_), _) | (_, Dialect::V2) => visitor.visit_string(value.to_go_string()),
             (_, Dialect::V3) => visitor.visit_str(text),
