@@ -17,6 +17,7 @@ pub struct MemoryHost {
     budget: Budget,
     files: BTreeMap<Path, Bytes>,
     remotes: Vec<(Remote, Path)>,
+    plain_texts: BTreeMap<Path, Bytes>,
     variables: BTreeMap<String, String>,
     warnings: Mutex<Vec<Warning>>,
 }
@@ -41,6 +42,13 @@ impl MemoryHost {
     #[must_use]
     pub fn with_remote(mut self, remote: Remote, path: &str) -> Self {
         self.remotes.push((remote, Path::root().child(path)));
+        self
+    }
+
+    /// Makes the file at `path` decrypt to `content`.
+    #[must_use]
+    pub fn with_plain_text(mut self, path: &str, content: impl AsRef<[u8]>) -> Self {
+        self.plain_texts.insert(Path::root().child(path), Bytes::copy_from_slice(content.as_ref()));
         self
     }
 
@@ -112,7 +120,8 @@ impl Host for MemoryHost {
     }
 
     fn decrypt(&self, file: &Path, _: &[u8]) -> Result<Bytes> {
-        Err(Error::denied("there is no key to decrypt it").in_file(file))
+        let no_key = || Error::denied("there is no key to decrypt it").in_file(file);
+        self.plain_texts.get(file).cloned().ok_or_else(no_key)
     }
 
     fn run(&self, _: Command<'_>, _: &[u8]) -> Result<Output> {

@@ -38,6 +38,7 @@ pub struct History {
     pub suffixes: Vec<Text>,
     /// The names of the `vars` that take their value from it.
     pub vars: Vec<String>,
+    pub is_generated: bool,
     pub needs_hash: bool,
     /// A chart made it, so the namespace transform leaves it alone.
     pub from_helm: bool,

@@ -101,6 +101,11 @@ impl MergePatch {
     }
 }
 
+/// Merges data that has no schema, such as a chart's values: a list replaces, and a null deletes.
+pub fn merge_values(values: &mut Node, above: &Node) -> Result<()> {
+    tree::merge(values, Patch::Given(above), Schema::default().unknown()).map(drop)
+}
+
 fn restore(mapping: &mut Node, key: &str, value: Option<Node>) {
     match value {
         Some(value) => mapping.insert(key, value),

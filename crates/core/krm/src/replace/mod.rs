@@ -66,6 +66,13 @@ pub fn apply_replacements(
     replacements.iter().try_for_each(|replacement| objects.replace(replacement))
 }
 
+/// The field at a path as a replacement's source would name it; `None` if it leads nowhere.
+pub fn field_at(object: &Node, path: &str) -> Option<Node> {
+    let mut object = object.clone();
+    let steps = path::parse(path).ok()?;
+    steps.iter().try_fold(&mut object, |node, step| path::child(node, step).ok()?).cloned()
+}
+
 /// The resources, indexed by every name and kind that each has had.
 struct Objects<'a> {
     resources: &'a mut [Resource],
