@@ -1,0 +1,97 @@
+//! The built-in functions, and the names that they go by.
+
+use hydrant_diag::{Error, Result};
+use hydrant_krm::{Outcome, Program};
+
+use crate::release::Release;
+use crate::{Invocation, apply_setters};
+
+/// Where the catalog has been published. A bare name is the catalog's too.
+const REGISTRIES: &[&str] = &["gcr.io/kpt-fn/", "ghcr.io/kptdev/krm-functions-catalog/"];
+
+pub(crate) struct Builtin {
+    pub(crate) name: &'static str,
+    /// The last known release of each series.
+    releases: &'static [Release],
+    pub(crate) run: fn(Invocation<'_>) -> Result<Outcome>,
+}
+
+const fn builtin(
+    name: &'static str,
+    releases: &'static [Release],
+    run: fn(Invocation<'_>) -> Result<Outcome>,
+) -> Builtin {
+    Builtin { name, releases, run }
+}
+
+pub(crate) const BUILTINS: &[Builtin] =
+    &[builtin("apply-setters", &[Release(0, 1, 1), Release(0, 2, 3)], apply_setters::run)];
+
+pub fn builtin_names() -> impl Iterator<Item = &'static str> {
+    BUILTINS.iter().map(|builtin| builtin.name)
+}
+
+pub(crate) fn find(program: &Program) -> Option<(&'static Builtin, Release)> {
+    let (name, tag) = name_and_tag(program)?;
+    let builtin = BUILTINS.iter().find(|builtin| builtin.name == name)?;
+    Some((builtin, Release::of_tag(tag, builtin.releases)?))
+}
+
+/// Adds to the refusal of `program` what is built in under a name like its own.
+pub(crate) fn explain(program: &Program, refusal: Error) -> Error {
+    let Some((name, _)) = name_and_tag(program) else { return refusal };
+    if let Some(builtin) = BUILTINS.iter().find(|builtin| builtin.name == name) {
+        let releases: Vec<_> = builtin.releases.iter().map(Release::to_string).collect();
+        let note = format!("{name} is built in by tag, up to {}", releases.join(", "));
+        return refusal.with_note(note);
+    }
+    match hydrant_diag::closest(name, builtin_names()) {
+        Some(known) => refusal.with_note(format!("did you mean the built-in {known}?")),
+        None => refusal,
+    }
+}
+
+/// A digest is given as the tag, which no release then matches.
+fn name_and_tag(program: &Program) -> Option<(&str, &str)> {
+    let image = match program {
+        Program::Image(image) => image,
+        Program::Exec(words) => match &words[..] {
+            [hydrant, command, image] if is_hydrant_fn(hydrant, command) => image,
+            // As the kpt plugin for Argo CD names its programs: `set-labels-v0.1.5`.
+            [file] => return file.rfind("-v").map(|dash| (&file[..dash], &file[dash + 1..])),
+            _ => return None,
+        },
+    };
+    let local =
+        REGISTRIES.iter().find_map(|registry| image.strip_prefix(registry)).unwrap_or(image);
+    Some(local.split_once([':', '@']).unwrap_or((local, "")))
+}
+
+fn is_hydrant_fn(program: &str, command: &str) -> bool {
+    program.rsplit('/').next() == Some("hydrant") && command == "fn"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(program: Program, is_builtin: bool) {
+        assert_eq!(find(&program).is_some(), is_builtin, "{program:?}");
+    }
+
+    #[test]
+    fn names() {
+        let image = |reference: &str| Program::Image(reference.to_owned());
+        let exec = |line: &str| Program::Exec(line.split(' ').map(str::to_owned).collect());
+        check(image("apply-setters"), true);
+        check(image("gcr.io/kpt-fn/apply-setters:v0.2"), true);
+        check(image("ghcr.io/kptdev/krm-functions-catalog/apply-setters:~0.1"), true);
+        check(exec("apply-setters-v0.2.0"), true);
+        check(exec("hydrant fn apply-setters:v0.1"), true);
+        check(image("example.com/apply-setters:v0.2"), false);
+        check(image("apply-setters:v9"), false);
+        check(image("apply-setters:v0.2@sha256:00"), false);
+        check(image("apply-setters@sha256:00"), false);
+        check(exec("./apply-setters-v0.2.0"), false);
+    }
+}

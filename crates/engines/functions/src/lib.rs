@@ -1,0 +1,54 @@
+//! KRM functions: those of kpt's catalog run in this process, and any other through the host.
+//!
+//! A built-in is a row of [`catalog::BUILTINS`] and a module with one `run`. It works on the
+//! caller's own trees, with no ResourceList in between. A tag that it is not known to match never
+//! gets its behaviour: that image runs as a program, or is refused.
+
+mod apply_setters;
+mod catalog;
+mod external;
+mod release;
+
+use hydrant_diag::{Result, ResultExt};
+use hydrant_host::{Host, Path};
+use hydrant_krm::{Call, Functions, Origin, Outcome, Program, Resource};
+use hydrant_yaml::Node;
+
+pub use catalog::builtin_names;
+use release::Release;
+
+/// Every function that Hydrant can run.
+#[derive(Debug, Clone, Default)]
+pub struct Catalog {}
+
+/// What a built-in is given.
+#[expect(dead_code, reason = "apply-setters needs only some of these")]
+struct Invocation<'a> {
+    host: &'a dyn Host,
+    catalog: &'a Catalog,
+    /// The release whose behaviour it must have.
+    release: Release,
+    config: Option<&'a Node>,
+    caller: &'a Origin,
+    folder: &'a Path,
+    items: Vec<Resource>,
+}
+
+impl Functions for Catalog {
+    fn call(&self, host: &dyn Host, call: Call<'_>) -> Result<Outcome> {
+        host.budget().check_deadline()?;
+        let Some((builtin, release)) = catalog::find(call.program) else {
+            return external::run(host, call);
+        };
+        let Call { config, caller, folder, items, .. } = call;
+        let invocation = Invocation { host, catalog: self, release, config, caller, folder, items };
+        let mut outcome = (builtin.run)(invocation).context(builtin.name)?;
+        outcome.items.iter_mut().for_each(Resource::break_links);
+        Ok(outcome)
+    }
+}
+
+/// Whether `program` runs in this process.
+pub fn is_builtin(program: &Program) -> bool {
+    catalog::find(program).is_some()
+}

@@ -1,0 +1,55 @@
+//! kpt packages: `kpt fn render`, in memory and over any engine's output.
+//!
+//! All objects of a package and its subpackages are in one list, and each knows the package that
+//! it belongs to. A package's pipeline takes those at or below its folder. So rendering bottom-up
+//! and top-down differ only in the order of the packages, and another engine's output joins in as
+//! if it had been read from the files that it came from.
+//!
+//! The crate knows no function and no other engine: it is handed [`Functions`] and [`Engines`].
+
+mod compose;
+mod ignore;
+mod kptfile;
+mod package;
+mod setters;
+mod step;
+
+use hydrant_diag::Result;
+use hydrant_host::{Host, Path};
+use hydrant_krm::{Functions, Resource};
+
+pub use kptfile::FILE_NAME;
+use package::Package;
+
+/// The engines whose output can be a package's input.
+pub trait Engines {
+    /// The file that makes `folder` another engine's, if it has one.
+    fn marker(&self, host: &dyn Host, folder: &Path) -> Result<Option<Path>>;
+
+    /// Whether `folder` has a meaning only as a part of another: a component, or a subchart.
+    fn is_fragment(&self, host: &dyn Host, folder: &Path) -> Result<bool>;
+
+    fn render(&self, host: &dyn Host, folder: &Path) -> Result<Vec<Resource>>;
+}
+
+/// The objects of the package in `folder`, without its Kptfiles and local config.
+pub fn render(
+    host: &dyn Host,
+    folder: &Path,
+    functions: &dyn Functions,
+    engines: &dyn Engines,
+) -> Result<Vec<Resource>> {
+    let root = Package::load(host, folder, engines)?;
+    let packages = root.in_running_order();
+    let sources = setters::apply_to_sources(host, functions, &packages)?;
+    let runner = step::Runner { host, functions, on_sources: false };
+    let mut items = compose::gather(host, &sources, &root, engines)?;
+    for package in packages {
+        items = runner.run_pipeline(package, items)?;
+    }
+    items.retain(|item| !item.is_local_config() && item.kind() != FILE_NAME);
+    for item in &mut items {
+        item.placement = None;
+    }
+    Ok(items)
+}

@@ -1,0 +1,173 @@
+//! The tree of packages, and the files of each.
+
+use std::collections::VecDeque;
+
+use hydrant_diag::{Limit, Result, ResultExt, error};
+use hydrant_host::{Host, Kind, Path};
+use hydrant_krm::{DIALECT, Placement, Resource};
+use hydrant_yaml::{Duplicates, Reader, Text};
+
+use crate::Engines;
+use crate::ignore::{self, Ignore};
+use crate::kptfile::{FILE_NAME, Kptfile};
+use crate::step::Step;
+
+pub(crate) struct Package {
+    pub(crate) folder: Path,
+    pub(crate) mutators: Vec<Step>,
+    pub(crate) validators: Vec<Step>,
+    /// Its input is another engine's output.
+    pub(crate) is_composed: bool,
+    /// Its own files that are not ignored, in kpt's order.
+    pub(crate) files: Vec<Path>,
+    pub(crate) subpackages: Vec<Package>,
+    is_top_down: bool,
+}
+
+impl Package {
+    pub(crate) fn load(host: &dyn Host, folder: &Path, engines: &dyn Engines) -> Result<Self> {
+        let file = folder.child(FILE_NAME);
+        let Some(source) = host.read_optional(&file)? else {
+            return Err(error!("there is no {FILE_NAME} in {folder}"));
+        };
+        let node = hydrant_yaml::parse_first(source, DIALECT, host.limits()).in_file(&file)?;
+        let Kptfile { mutators, validators, is_top_down } =
+            Kptfile::from_node(&node).in_file(&file)?;
+
+        let mut listing = Listing {
+            host,
+            package: folder,
+            ignore: read_ignore(host, folder)?,
+            files: Vec::new(),
+            subpackages: Vec::new(),
+        };
+        listing.walk(folder, false)?;
+        let Listing { files, mut subpackages, .. } = listing;
+        subpackages.sort_by(|left, right| left.as_str().cmp(right.as_str()));
+
+        let load_steps = |functions: Vec<_>| {
+            let load = |function| Step::load(host, function, &file, &files);
+            functions.into_iter().map(load).collect::<Result<Vec<_>>>()
+        };
+        let (mutators, validators) = (load_steps(mutators)?, load_steps(validators)?);
+        // A kustomization that is a function's config is a step, and not the package's input.
+        let is_config = |file: &Path| mutators.iter().any(|step| step.config_file() == Some(file));
+        let is_composed = engines.marker(host, folder)?.is_some_and(|marker| !is_config(&marker));
+        let subpackages = subpackages.iter().map(|folder| Self::load(host, folder, engines));
+        let subpackages = subpackages.collect::<Result<_>>()?;
+        let folder = folder.clone();
+        Ok(Self { folder, mutators, validators, is_composed, files, subpackages, is_top_down })
+    }
+
+    pub(crate) fn in_running_order(&self) -> Vec<&Self> {
+        let mut order = Vec::new();
+        let mut pending = VecDeque::from([self]);
+        while let Some(package) =
+            if self.is_top_down { pending.pop_front() } else { pending.pop_back() }
+        {
+            order.push(package);
+            pending.extend(&package.subpackages);
+        }
+        if !self.is_top_down {
+            order.reverse();
+        }
+        order
+    }
+
+    /// The innermost package that holds `file`; this one for a file outside it.
+    pub(crate) fn holder_of(&self, file: &Path) -> &Self {
+        let inner = self.subpackages.iter().find(|package| file.starts_with(&package.folder));
+        inner.map_or(self, |package| package.holder_of(file))
+    }
+
+    pub(crate) fn has_composition(&self) -> bool {
+        self.is_composed || self.subpackages.iter().any(Self::has_composition)
+    }
+
+    /// The files that kpt reads objects from.
+    pub(crate) fn object_files(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().filter(|file| holds_objects(file))
+    }
+}
+
+pub(crate) fn holds_objects(file: &Path) -> bool {
+    file.name() == FILE_NAME
+        || [".yaml", ".yml", ".json"].iter().any(|end| file.name().ends_with(end))
+}
+
+/// A file's documents, with their comments and their place in `package`.
+pub(crate) fn documents(
+    host: &dyn Host,
+    source: &[u8],
+    file: &Path,
+    package: &Path,
+) -> Result<Vec<Resource>> {
+    // kpt passes a repeated key on, and Argo CD then takes the last.
+    let reader = Reader::new(DIALECT, host.limits()).with_duplicates(Duplicates::LastWins);
+    let nodes = reader.with_comments().all(source).in_file(file)?;
+    let path = Text::from(file.relative_to(package).unwrap_or(file.name()));
+    let place = |(index, node)| {
+        let placement =
+            Placement { package: package.clone(), path: path.clone(), index: Some(index) };
+        Resource { placement: Some(placement), ..Resource::new(node, file.clone()) }
+    };
+    Ok(nodes.into_iter().filter(|node| !node.is_null()).enumerate().map(place).collect())
+}
+
+/// kpt takes only documents with an API version, a kind and a name, and kustomizations.
+pub(crate) fn check_object(object: &Resource) -> Result<()> {
+    let is_kustomization = object.api_version().starts_with("kustomize.config.k8s.io")
+        || (object.api_version().is_empty() && object.kind() == "Kustomization")
+        || object.placement.as_ref().is_some_and(|placement| {
+            let name = placement.path.rsplit('/').next();
+            matches!(name, Some("kustomization.yaml" | "kustomization.yml"))
+        });
+    let parts = [
+        ("apiVersion", object.api_version()),
+        ("kind", object.kind()),
+        ("metadata.name", object.name()),
+    ];
+    match parts.iter().find(|(_, value)| value.is_empty()) {
+        Some((field, _)) if !is_kustomization => Err(object.error(format_args!("missing {field}"))),
+        _ => Ok(()),
+    }
+}
+
+fn read_ignore(host: &dyn Host, folder: &Path) -> Result<Ignore> {
+    let file = folder.child(ignore::FILE_NAME);
+    let Some(source) = host.read_optional(&file)? else { return Ok(Ignore::default()) };
+    Ok(Ignore::parse(&hydrant_yaml::decode_text(&source).in_file(&file)?))
+}
+
+struct Listing<'a> {
+    host: &'a dyn Host,
+    package: &'a Path,
+    ignore: Ignore,
+    files: Vec<Path>,
+    subpackages: Vec<Path>,
+}
+
+impl Listing<'_> {
+    /// An ignored folder is entered all the same, since `.krmignore` cannot hide a subpackage.
+    fn walk(&mut self, folder: &Path, is_ignored: bool) -> Result<()> {
+        let depth = folder.as_str().matches('/').count();
+        self.host.limits().check(Limit::SourceDepth, depth as u64).in_file(folder)?;
+        let entries = self.host.list(folder)?;
+        if folder != self.package && entries.iter().any(|entry| entry.name == FILE_NAME) {
+            self.subpackages.push(folder.clone());
+            return Ok(());
+        }
+        for entry in entries.iter().filter(|entry| entry.name != ".git") {
+            let path = folder.child(&entry.name);
+            let is_folder = entry.kind == Kind::Folder;
+            let relative = path.relative_to(self.package).unwrap_or_default();
+            let is_ignored = is_ignored || self.ignore.drops(relative, is_folder);
+            if is_folder {
+                self.walk(&path, is_ignored)?;
+            } else if !is_ignored {
+                self.files.push(path);
+            }
+        }
+        Ok(())
+    }
+}
