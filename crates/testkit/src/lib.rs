@@ -4,6 +4,9 @@
 
 #![expect(clippy::panic, reason = "a helper of tests fails by panicking")]
 
+pub mod remotes;
+pub mod server;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,0 +1,67 @@
+use std::{fs, thread};
+
+use hydrant_diag::ErrorKind;
+use hydrant_fetch::Remote;
+use hydrant_testkit::remotes::publish_charts;
+use hydrant_testkit::server::{Reply, Server};
+
+use crate::{Machine, file, with_login};
+
+#[test]
+fn twenty_renders_make_one_download() {
+    let machine = Machine::new();
+    let folder = machine.folder("charts");
+    let Some(()) = publish_charts(&folder, "web", &["1.0.0"]) else { return };
+    let server = Server::for_folder(&folder);
+    let remote = Remote::chart(&server.url(), "web", "1.0.0");
+    let archive = fs::read(folder.join("web-1.0.0.tgz")).unwrap();
+    thread::scope(|scope| {
+        for _ in 0..20 {
+            scope.spawn(|| machine.check_gives(&remote, &archive));
+        }
+    });
+    assert_eq!(server.take_log(), ["200 /index.yaml", "200 /web-1.0.0.tgz"]);
+}
+
+#[test]
+fn eviction_takes_the_least_recently_used_and_spares_what_a_render_holds() {
+    let server = Server::start(|request| Reply::ok(request.path.clone()));
+    let remote = |name| file(&format!("{}/{name}", server.url()));
+    let mut machine = Machine::new();
+    machine.set_variables(&[("HYDRANT_MAX_STORE_BYTES", &(3 * 4096).to_string())]);
+    let held = machine.fetch(&remote("held")).unwrap();
+    for name in ["used", "unused", "used", "new"] {
+        machine.fetch(&remote(name)).unwrap();
+    }
+    assert_eq!(fs::read(held.full_path()).unwrap(), b"/held");
+    machine.settings.offline = true;
+    machine.check_gives(&remote("used"), "/used");
+    machine.check_gives(&remote("new"), "/new");
+    machine.check_fails(&remote("unused"), ErrorKind::Offline, "not in the store");
+}
+
+#[test]
+fn downloads_are_kept_apart_by_tenant_and_credential() {
+    let server = Server::start(|_| Reply::ok("private"));
+    let (anonymous, logged_in) = (file(&server.url()), file(&with_login(&server.url())));
+    let mut machine = Machine::new();
+    machine.check_gives(&logged_in, "private");
+    machine.settings.offline = true;
+    machine.check_gives(&logged_in, "private");
+    machine.check_fails(&anonymous, ErrorKind::Offline, "not in the store");
+    machine.access.tenant = "other".to_owned();
+    machine.check_fails(&logged_in, ErrorKind::Offline, "not in the store");
+}
+
+#[test]
+fn a_damaged_store_is_filled_again() {
+    let (server, machine) = (Server::start(|_| Reply::ok("text")), Machine::new());
+    let remote = file(&server.url());
+    let root = machine.fetch(&remote).unwrap().root().to_owned();
+    fs::remove_dir_all(&root).unwrap();
+    machine.check_gives(&remote, "text");
+    for name in fs::read_dir(root.join("../../../names")).unwrap() {
+        fs::write(name.unwrap().path(), "{").unwrap();
+    }
+    machine.check_gives(&remote, "text");
+}
