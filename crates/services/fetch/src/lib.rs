@@ -16,7 +16,6 @@ mod obtain;
 mod oci;
 mod policy;
 mod progress;
-mod remote;
 mod settings;
 mod store;
 
@@ -25,6 +24,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use hydrant_diag::{Error, Limit, Result, ResultExt};
+use hydrant_host::Remote;
 
 pub use crate::credentials::{Credentials, GitCredentials};
 use crate::http::Agents;
@@ -32,7 +32,6 @@ pub use crate::oci::Image;
 pub use crate::policy::Policy;
 use crate::progress::Meter;
 pub use crate::progress::Progress;
-pub use crate::remote::{Remote, RepositoryOptions, without_secrets};
 pub use crate::settings::Settings;
 use crate::store::{Lease, Store};
 

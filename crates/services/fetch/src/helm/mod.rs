@@ -8,9 +8,10 @@ use std::cmp::Reverse;
 
 use hydrant_diag::{Error, Result, error};
 use hydrant_gostd::semver::{Constraints, Version};
+use hydrant_host::RepositoryOptions;
 
 use crate::credentials::{Login, Repository};
-use crate::{Fetched, Fetcher, RepositoryOptions};
+use crate::{Fetched, Fetcher};
 
 /// A packaged chart's name in the store.
 pub(crate) const ARCHIVE: &str = "chart.tgz";

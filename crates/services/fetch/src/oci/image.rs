@@ -4,12 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use hydrant_diag::{Error, Limit, Result, ResultExt, error};
+use hydrant_host::without_secrets;
 use serde::Deserialize;
 
 use super::reference::{Reference, checked_digest};
 use super::registry::{Manifest, Platform, Registry};
 use crate::credentials::Repository;
-use crate::remote::without_secrets;
 use crate::store::unpack::resolve_inside;
 use crate::store::{Draft, disk_error};
 use crate::{Fetched, Fetcher};

@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 
 use hydrant_diag::ErrorKind;
-use hydrant_fetch::{Remote, RepositoryOptions};
+use hydrant_host::{Remote, RepositoryOptions};
 use hydrant_testkit::remotes::{BASIC_AUTHORIZATION, PASSWORD, USERNAME, helm, publish_charts};
 use hydrant_testkit::server::{Reply, Server};
 use hydrant_testkit::stdout_of;

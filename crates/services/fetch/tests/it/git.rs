@@ -2,7 +2,8 @@ use std::fs;
 use std::path::Path;
 
 use hydrant_diag::ErrorKind;
-use hydrant_fetch::{GitCredentials, Policy, Remote};
+use hydrant_fetch::{GitCredentials, Policy};
+use hydrant_host::Remote;
 use hydrant_testkit::remotes::{
     BASIC_AUTHORIZATION, commit, git, git_reply, publish_charts, write_chart,
 };

@@ -13,7 +13,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use hydrant_diag::{ErrorKind, Result};
-use hydrant_fetch::{Access, Fetched, Fetcher, Remote, Settings};
+use hydrant_fetch::{Access, Fetched, Fetcher, Settings};
+use hydrant_host::Remote;
 use hydrant_testkit::remotes::PASSWORD;
 use tempfile::TempDir;
 

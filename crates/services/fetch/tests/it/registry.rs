@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 
 use hydrant_diag::ErrorKind;
-use hydrant_fetch::Remote;
+use hydrant_host::Remote;
 use hydrant_testkit::remotes::{
     BASIC_AUTHORIZATION, PASSWORD, Registry, USERNAME, helm, package_chart,
 };

@@ -1,7 +1,7 @@
 use std::{fs, thread};
 
 use hydrant_diag::ErrorKind;
-use hydrant_fetch::Remote;
+use hydrant_host::Remote;
 use hydrant_testkit::remotes::publish_charts;
 use hydrant_testkit::server::{Reply, Server};
 
