@@ -43,7 +43,7 @@ pub(super) fn merge(node: &mut Node, patch: Patch<'_>, shape: Shape<'_>) -> Resu
         if given.is_null() {
             return Ok(false);
         }
-        if node.is_null() {
+        if node.is_null() && !given.is_scalar() {
             let Some(value) = adopt(given, shape)? else { return Ok(false) };
             node.set_value(value);
             return Ok(true);

@@ -40,6 +40,19 @@ steps:
 expected:
 - {"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "a"}, "spec": {"a": "2", "b": "2", "c": 3}}
 ---
+name: a null takes no quotes from a patch
+objects:
+- {apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {a: null}}
+steps:
+- patches:
+  - patch: |-
+      {apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {a: "x"}}
+- patches:
+  - patch: |-
+      {apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {a: 2}}
+expected:
+- {"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "a"}, "spec": {"a": 2}}
+---
 name: null deletes, in new mappings too
 objects:
 - {apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {a: 1, kept: null, gone: }}
