@@ -7,20 +7,29 @@ mod budget;
 mod memory;
 mod overlay;
 mod path;
+mod recorder;
 mod remote;
+mod services;
+mod trace;
+mod tree;
 
 use std::time::Duration;
 
 pub use bytes::Bytes;
 use hydrant_diag::{Error, Limits, Result, Warning};
+use serde::{Deserialize, Serialize};
 
 pub use budget::Budget;
 pub use memory::MemoryHost;
 pub use overlay::Overlay;
 pub use path::Path;
+pub use recorder::Recorder;
 pub use remote::{Remote, RepositoryOptions, without_secrets};
+pub use services::{Decrypted, Services, Source};
+pub use trace::Trace;
+pub use tree::Tree;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     File,
     Folder,
@@ -28,7 +37,7 @@ pub enum Kind {
     Link,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     pub name: String,
     pub kind: Kind,
@@ -44,7 +53,7 @@ pub enum Command<'a> {
 }
 
 /// What a program that ran to its end gave.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Output {
     pub succeeded: bool,
     pub stdout: Vec<u8>,

@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use hydrant_diag::{Error, Result};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// A file or folder of the repository or of a fetched source. It has no `.` or `..` in it.
 #[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -89,7 +90,7 @@ impl Path {
         self.relative_to(folder).is_some()
     }
 
-    fn with_names(&self, names: &str) -> Self {
+    pub(crate) fn with_names(&self, names: &str) -> Self {
         Self { source: self.source.clone(), names: names.into() }
     }
 }
@@ -107,6 +108,19 @@ impl Display for Path {
 impl fmt::Debug for Path {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         Display::fmt(self, out)
+    }
+}
+
+impl Serialize for Path {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.source(), self.as_str()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Path {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (source, names) = <(Option<String>, String)>::deserialize(deserializer)?;
+        Ok(source.as_deref().map_or_else(Self::root, Self::source_root).child(&names))
     }
 }
 

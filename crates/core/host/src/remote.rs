@@ -5,7 +5,7 @@ use std::fmt::{self, Debug, Display};
 use serde::{Deserialize, Serialize};
 
 /// `Display` and `Debug` leave out credentials. The serialized form has them.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Remote {
     /// Gives a packaged chart or, from git, a chart's folder.
     Chart {
@@ -27,7 +27,7 @@ pub enum Remote {
 }
 
 /// What an app itself says of a chart repository, as a helmfile can.
-#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RepositoryOptions {
     pub username: String,
     pub password: String,

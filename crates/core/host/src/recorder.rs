@@ -1,0 +1,226 @@
+//! The host of every real render.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use hydrant_diag::{Error, Redactor, Result, Warning, error};
+
+use crate::trace::{Answer, Question, digest};
+use crate::tree::Walker;
+use crate::{
+    Budget, Bytes, Command, Entry, Host, Kind, Output, Path, Remote, Services, Trace, Tree,
+};
+
+/// A loop in a template can warn without end.
+const MOST_WARNINGS: usize = 100;
+
+/// A fetched source, under the name that its paths carry.
+struct Mount<'a> {
+    remote: Remote,
+    /// What was asked for, and the source's digest.
+    found: (Path, String),
+    walker: Arc<Walker<'a>>,
+}
+
+#[derive(Default)]
+struct Notes {
+    trace: Trace,
+    warnings: Vec<Warning>,
+    redactor: Redactor,
+}
+
+/// A [`Host`] over a repository and services. It keeps each path inside its root, collects warnings
+/// and the secrets to mask in them, and on request records a [`Trace`].
+pub struct Recorder<'a> {
+    repository: Arc<Walker<'a>>,
+    services: &'a dyn Services,
+    variables: BTreeMap<String, String>,
+    budget: Budget,
+    records_facts: bool,
+    mounts: Mutex<Vec<Mount<'a>>>,
+    notes: Mutex<Notes>,
+}
+
+impl<'a> Recorder<'a> {
+    /// `variables` are all that the app may see.
+    pub fn new(
+        repository: Arc<dyn Tree + 'a>,
+        services: &'a dyn Services,
+        variables: BTreeMap<String, String>,
+        budget: Budget,
+    ) -> Self {
+        Self {
+            repository: Arc::new(Walker::new(repository)),
+            services,
+            variables,
+            budget,
+            records_facts: false,
+            mounts: Mutex::default(),
+            notes: Mutex::default(),
+        }
+    }
+
+    /// Also records facts, which costs a hash of each file that is read.
+    #[must_use]
+    pub fn recording(self) -> Self {
+        Self { records_facts: true, ..self }
+    }
+
+    pub fn is_volatile(&self) -> bool {
+        self.with_trace(|trace| trace.is_volatile)
+    }
+
+    pub fn into_trace(self) -> Trace {
+        let mut trace = self.with_trace(std::mem::take);
+        trace.is_incomplete |= !self.records_facts;
+        trace
+    }
+
+    /// The warnings so far, with secrets masked.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let notes = lock(&self.notes);
+        notes.warnings.iter().map(|warning| notes.redactor.error(warning.clone())).collect()
+    }
+
+    /// Masks what this render has decrypted. Every error must pass through here to be shown.
+    pub fn redact(&self, error: Error) -> Error {
+        lock(&self.notes).redactor.error(error)
+    }
+
+    pub(crate) fn with_trace<T>(&self, action: impl FnOnce(&mut Trace) -> T) -> T {
+        action(&mut lock(&self.notes).trace)
+    }
+
+    fn record(&self, question: impl FnOnce() -> Question, answer: Result<&impl Answer, &Error>) {
+        if self.records_facts {
+            let (question, digest) = (question(), digest(answer));
+            self.with_trace(|trace| trace.record(question, digest));
+        }
+    }
+
+    /// Asks the tree that `path` is in. A source's digest stands for every fact about its files.
+    fn consult<T: Answer>(
+        &self,
+        path: &Path,
+        question: fn(Path) -> Question,
+        ask: impl FnOnce(&Walker<'a>) -> Result<T>,
+    ) -> Result<T> {
+        if path.source().is_none() {
+            let answer = ask(&self.repository);
+            self.record(|| question(path.clone()), answer.as_ref());
+            return answer;
+        }
+        let mounts = lock(&self.mounts);
+        let mount = mounts.iter().find(|mount| mount.found.0.source() == path.source());
+        let walker = mount.ok_or_else(|| error!("{path} was never fetched"))?.walker.clone();
+        drop(mounts);
+        ask(&walker).inspect_err(|error| {
+            self.with_trace(|trace| {
+                trace.is_incomplete |= digest(Err::<&Path, _>(error)).is_none()
+            });
+        })
+    }
+
+    fn mount(&self, remote: &Remote) -> Result<(Path, String)> {
+        let find = |mounts: &[Mount<'_>]| {
+            mounts.iter().find(|mount| mount.remote == *remote).map(|mount| mount.found.clone())
+        };
+        if let Some(found) = find(&lock(&self.mounts)) {
+            return Ok(found);
+        }
+        let source = self.services.fetch(remote)?;
+        let mut mounts = lock(&self.mounts);
+        // Another thread may have fetched it meanwhile.
+        if let Some(found) = find(&mounts) {
+            return Ok(found);
+        }
+        // Two remotes can differ only in what their names leave out.
+        let mut name = remote.to_string();
+        while mounts.iter().any(|mount| mount.found.0.source() == Some(&name)) {
+            name.push('\'');
+        }
+        let found = (Path::source_root(&name).child(&source.path), source.digest);
+        let walker = Arc::new(Walker::new(source.tree));
+        mounts.push(Mount { remote: remote.clone(), found: found.clone(), walker });
+        Ok(found)
+    }
+}
+
+impl Host for Recorder<'_> {
+    fn budget(&self) -> &Budget {
+        &self.budget
+    }
+
+    fn read_optional(&self, file: &Path) -> Result<Option<Bytes>> {
+        self.consult(file, Question::File, |walker| walker.read(file))
+    }
+
+    fn kind(&self, path: &Path) -> Result<Option<Kind>> {
+        self.consult(path, Question::Kind, |walker| Ok(walker.walk(path)?.1))
+    }
+
+    fn list(&self, folder: &Path) -> Result<Vec<Entry>> {
+        self.consult(folder, Question::Listing, |walker| walker.list(folder))
+    }
+
+    fn resolve(&self, path: &Path) -> Result<Path> {
+        self.consult(path, Question::Resolve, |walker| Ok(walker.walk(path)?.0))
+    }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        let value = self.variables.get(name).cloned();
+        self.record(|| Question::Variable(name.to_owned()), Ok(&value));
+        value
+    }
+
+    fn variables(&self) -> Vec<(String, String)> {
+        let variables = self.variables.clone().into_iter().collect();
+        self.record(|| Question::Variables, Ok(&variables));
+        variables
+    }
+
+    fn now(&self) -> Duration {
+        self.with_trace(|trace| trace.is_volatile = true);
+        self.services.now()
+    }
+
+    fn random(&self, bytes: &mut [u8]) -> Result<()> {
+        self.with_trace(|trace| trace.is_volatile = true);
+        self.services.random(bytes)
+    }
+
+    fn fetch(&self, remote: &Remote) -> Result<Path> {
+        let found = self.mount(remote);
+        self.record(|| Question::Remote(remote.clone()), found.as_ref());
+        Ok(found?.0)
+    }
+
+    fn decrypt(&self, file: &Path, content: &[u8]) -> Result<Bytes> {
+        let text = self.services.decrypt(file, content).map(|decrypted| {
+            let mut notes = lock(&self.notes);
+            notes.trace.has_decrypted = true;
+            notes.redactor.add_file(file.to_string());
+            decrypted.secrets.iter().for_each(|secret| notes.redactor.add_secret(secret));
+            Bytes::from(decrypted.text)
+        });
+        self.record(|| Question::Decryption(file.clone(), content.to_vec()), text.as_ref());
+        text
+    }
+
+    fn run(&self, command: Command<'_>, input: &[u8]) -> Result<Output> {
+        self.with_trace(|trace| trace.is_incomplete = true);
+        self.services.run(command, input)
+    }
+
+    fn warn(&self, warning: Warning) {
+        let warnings = &mut lock(&self.notes).warnings;
+        if warnings.len() < MOST_WARNINGS && !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

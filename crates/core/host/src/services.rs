@@ -1,0 +1,40 @@
+//! What a render needs besides its repository and variables.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hydrant_diag::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::{Command, Output, Path, Remote, Tree};
+
+/// In a worker, the server answers all but the clock and randomness.
+pub trait Services: Sync {
+    /// The time since the Unix epoch.
+    fn now(&self) -> Duration;
+
+    fn random(&self, bytes: &mut [u8]) -> Result<()>;
+
+    fn fetch(&self, remote: &Remote) -> Result<Source<'_>>;
+
+    fn decrypt(&self, file: &Path, content: &[u8]) -> Result<Decrypted>;
+
+    fn run(&self, command: Command<'_>, input: &[u8]) -> Result<Output>;
+}
+
+/// A fetched source.
+pub struct Source<'a> {
+    pub tree: Arc<dyn Tree + 'a>,
+    /// Of the file or folder that was asked for.
+    pub path: String,
+    /// Changes whenever the tree's content does.
+    pub digest: String,
+}
+
+/// It has no `Debug`, so that it cannot be logged.
+#[derive(Serialize, Deserialize)]
+pub struct Decrypted {
+    pub text: Vec<u8>,
+    /// The values that were encrypted, which no message may show.
+    pub secrets: Vec<String>,
+}

@@ -1,0 +1,147 @@
+//! What a render asked, and what it was told.
+//!
+//! Engines are pure, so a render that would be told the same again would give the same objects.
+//! A fact is a question to the [`Host`] and a digest of its answer, and it is checked by asking
+//! again. That covers missing files, listings and each hop of a link without a rule for each.
+
+use std::collections::BTreeMap;
+
+use hydrant_diag::{ErrorKind, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::{Entry, Host, Kind, Path, Recorder, Remote};
+
+/// In the order in which facts are checked: nothing is fetched or decrypted for a stale trace.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Question {
+    Variable(String),
+    Variables,
+    Kind(Path),
+    Resolve(Path),
+    Listing(Path),
+    File(Path),
+    Remote(Remote),
+    Decryption(Path, Vec<u8>),
+}
+
+type Digest = [u8; 32];
+
+/// It has no `Debug`: a remote can hold a password.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trace {
+    facts: BTreeMap<Question, Digest>,
+    /// The render read the clock or randomness, so another would differ.
+    pub is_volatile: bool,
+    pub has_decrypted: bool,
+    /// The facts do not explain the result: a program ran, or something failed that may not again.
+    pub is_incomplete: bool,
+}
+
+impl Trace {
+    /// Whether `host`, which must be recording, gives each answer again.
+    pub fn holds(&self, host: &Recorder<'_>) -> bool {
+        !self.is_incomplete
+            && self.facts.iter().all(|(question, digest)| {
+                let recorded = || host.with_trace(|trace| trace.facts.get(question).copied());
+                let answer = recorded().or_else(|| {
+                    ask(host, question);
+                    recorded()
+                });
+                answer == Some(*digest)
+            })
+    }
+
+    pub(crate) fn record(&mut self, question: Question, digest: Option<Digest>) {
+        let is_consistent =
+            digest.is_some_and(|digest| *self.facts.entry(question).or_insert(digest) == digest);
+        self.is_incomplete |= !is_consistent;
+    }
+}
+
+/// The answer is of no interest here, only what the host records of it.
+fn ask(host: &Recorder<'_>, question: &Question) {
+    match question {
+        Question::Variable(name) => drop(host.variable(name)),
+        Question::Variables => drop(host.variables()),
+        Question::Kind(path) => drop(host.kind(path)),
+        Question::Resolve(path) => drop(host.resolve(path)),
+        Question::Listing(folder) => drop(host.list(folder)),
+        Question::File(file) => drop(host.read_optional(file)),
+        Question::Remote(remote) => drop(host.fetch(remote)),
+        Question::Decryption(file, content) => drop(host.decrypt(file, content)),
+    }
+}
+
+/// `None` for a failure that may pass. Any other is an answer too, since an engine may go on.
+pub(crate) fn digest(answer: Result<&impl Answer, &hydrant_diag::Error>) -> Option<Digest> {
+    let mut hasher = blake3::Hasher::new();
+    match answer {
+        Ok(answer) => answer.feed(hasher.update(b"+")),
+        Err(error) if matches!(error.kind(), ErrorKind::Input | ErrorKind::Denied) => {
+            error.to_string().feed(hasher.update(b"-"));
+        }
+        Err(_) => return None,
+    }
+    Some(hasher.finalize().into())
+}
+
+/// Two different values must feed different bytes.
+pub(crate) trait Answer {
+    fn feed(&self, hasher: &mut blake3::Hasher);
+}
+
+impl Answer for [u8] {
+    fn feed(&self, hasher: &mut blake3::Hasher) {
+        hasher.update(&(self.len() as u64).to_le_bytes()).update(self);
+    }
+}
+
+impl Answer for crate::Bytes {
+    fn feed(&self, hasher: &mut blake3::Hasher) {
+        self[..].feed(hasher);
+    }
+}
+
+impl Answer for String {
+    fn feed(&self, hasher: &mut blake3::Hasher) {
+        self.as_bytes().feed(hasher);
+    }
+}
+
+impl Answer for Path {
+    fn feed(&self, hasher: &mut blake3::Hasher) {
+        self.as_str().as_bytes().feed(hasher);
+    }
+}
+
+impl Answer for Kind {
+    fn feed(&self, hasher: &mut blake3::Hasher) {
+        hasher.update(&[*self as u8]);
+    }
+}
+
+impl Answer for Entry {
+    fn feed(&self, hasher: &mut blake3::Hasher) {
+        self.name.feed(hasher);
+        self.kind.feed(hasher);
+    }
+}
+
+impl<First: Answer, Second: Answer> Answer for (First, Second) {
+    fn feed(&self, hasher: &mut blake3::Hasher) {
+        self.0.feed(hasher);
+        self.1.feed(hasher);
+    }
+}
+
+impl<Item: Answer> Answer for Option<Item> {
+    fn feed(&self, hasher: &mut blake3::Hasher) {
+        self.iter().for_each(|item| item.feed(hasher.update(b"+")));
+    }
+}
+
+impl<Item: Answer> Answer for Vec<Item> {
+    fn feed(&self, hasher: &mut blake3::Hasher) {
+        self.iter().for_each(|item| item.feed(hasher));
+    }
+}

@@ -1,0 +1,103 @@
+//! Files as they are stored, and the one place that follows links among them.
+
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use hydrant_diag::{Error, Result, bail, error};
+
+use crate::{Bytes, Entry, Kind, Path};
+
+/// As Linux allows.
+const MOST_LINKS: usize = 40;
+
+/// A checkout, an archive or a download. It follows no link.
+///
+/// A path is as [`Path::as_str`] gives it, and every name but its last is a folder.
+pub trait Tree: Send + Sync {
+    fn kind(&self, path: &str) -> Result<Option<Kind>>;
+
+    /// Refuses a file that is over the limit.
+    fn read(&self, file: &str) -> Result<Bytes>;
+
+    fn link_target(&self, link: &str) -> Result<String>;
+
+    /// Sorted by name.
+    fn list(&self, folder: &str) -> Result<Vec<Entry>>;
+}
+
+/// A tree, read with links followed for as long as they stay inside it.
+pub(crate) struct Walker<'a> {
+    tree: Arc<dyn Tree + 'a>,
+    /// Folders with no link on the way to them, from which a walk can start.
+    plain_folders: Mutex<HashSet<Path>>,
+}
+
+impl<'a> Walker<'a> {
+    pub(crate) fn new(tree: Arc<dyn Tree + 'a>) -> Self {
+        Self { tree, plain_folders: Mutex::default() }
+    }
+
+    pub(crate) fn read(&self, file: &Path) -> Result<Option<Bytes>> {
+        match self.walk(file)? {
+            (_, None) => Ok(None),
+            (_, Some(Kind::Folder)) => bail!("{file} is a folder, not a file"),
+            (real, _) => self.tree.read(real.as_str()).map(Some).map_err(|it| it.context(file)),
+        }
+    }
+
+    pub(crate) fn list(&self, folder: &Path) -> Result<Vec<Entry>> {
+        match self.walk(folder)? {
+            (real, Some(Kind::Folder)) => {
+                self.tree.list(real.as_str()).map_err(|error| error.context(folder))
+            }
+            (_, Some(_)) => bail!("{folder} is a file, not a folder"),
+            (_, None) => bail!("{folder} does not exist"),
+        }
+    }
+
+    /// Where `path` leads, and what is there.
+    pub(crate) fn walk(&self, path: &Path) -> Result<(Path, Option<Kind>)> {
+        let folders = || self.plain_folders.lock().unwrap_or_else(PoisonError::into_inner);
+        let parent = path.parent();
+        let (mut real, rest) = match folders().contains(&parent) {
+            true => (parent, path.name()),
+            false => (path.with_names(""), path.as_str()),
+        };
+        let mut pending: Vec<String> = rest.rsplit('/').map(String::from).collect();
+        let mut kind = Some(Kind::Folder);
+        let mut links = 0;
+
+        while let Some(name) = pending.pop() {
+            if kind != Some(Kind::Folder) {
+                let rest: Vec<_> = [name].into_iter().chain(pending.into_iter().rev()).collect();
+                return Ok((real.child(&rest.join("/")), None));
+            }
+            match name.as_str() {
+                "" | "." => continue,
+                ".." if real.as_str().is_empty() => return Err(leaves(path)),
+                ".." => real = real.parent(),
+                name => real = real.child(name),
+            }
+            kind = self.tree.kind(real.as_str()).map_err(|error| error.context(path))?;
+            if kind == Some(Kind::Folder) {
+                folders().insert(real.clone());
+            } else if kind == Some(Kind::Link) {
+                links += 1;
+                let target = self.tree.link_target(real.as_str())?;
+                if target.starts_with('/') {
+                    return Err(leaves(path));
+                } else if links > MOST_LINKS {
+                    return Err(error!("{path} leads through more than {MOST_LINKS} links"));
+                }
+                pending.extend(target.rsplit('/').map(String::from));
+                (real, kind) = (real.parent(), Some(Kind::Folder));
+            }
+        }
+        Ok((real, kind))
+    }
+}
+
+fn leaves(path: &Path) -> Error {
+    let root = path.source().unwrap_or("the repository");
+    Error::denied(format!("{path} leads through a link to a place outside {root}"))
+}

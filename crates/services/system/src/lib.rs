@@ -1,0 +1,59 @@
+//! The real world behind a `Host`: the disk, the clock, the network, keys and other programs.
+//!
+//! The command line and the sidecar use the same [`System`]. They differ only in the values that
+//! they give it: a person's own access, or what a tenant is granted.
+
+mod disk;
+mod programs;
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+pub use disk::DiskTree;
+use hydrant_diag::{Error, Result};
+use hydrant_fetch::Fetcher;
+use hydrant_host::{Command, Decrypted, Output, Path, Remote, Services, Source};
+pub use programs::{Programs, matches_pattern};
+
+/// The services of one render.
+pub struct System {
+    pub fetcher: Fetcher,
+    pub programs: Programs,
+}
+
+impl Services for System {
+    fn now(&self) -> Duration {
+        now()
+    }
+
+    fn random(&self, bytes: &mut [u8]) -> Result<()> {
+        random(bytes)
+    }
+
+    fn fetch(&self, remote: &Remote) -> Result<Source<'_>> {
+        let fetched = self.fetcher.fetch(remote)?;
+        let (path, digest) = (fetched.path.to_string_lossy().into_owned(), fetched.digest.clone());
+        Ok(Source {
+            tree: Arc::new(DiskTree::of_download(fetched, self.programs.limits)),
+            path,
+            digest,
+        })
+    }
+
+    fn decrypt(&self, file: &Path, _content: &[u8]) -> Result<Decrypted> {
+        Err(Error::unsupported("this build cannot decrypt SOPS files").in_file(file))
+    }
+
+    fn run(&self, command: Command<'_>, input: &[u8]) -> Result<Output> {
+        self.programs.run(command, input)
+    }
+}
+
+/// The time since the Unix epoch.
+pub fn now() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+pub fn random(bytes: &mut [u8]) -> Result<()> {
+    getrandom::fill(bytes).map_err(|cause| Error::unavailable(format!("no randomness: {cause}")))
+}
