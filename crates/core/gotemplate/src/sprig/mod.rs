@@ -1,0 +1,79 @@
+//! The functions of Sprig 3.3.0, a module for each family, with their quirks.
+//!
+//! Where Sprig panics, text/template turns that into an error, so most functions and their `must`
+//! twins are one function here. Whatever can build a large result asks the limits first. The
+//! clock and randomness come from the host, which so learns that the render is volatile.
+
+mod case;
+mod convert;
+mod dates;
+mod decimal;
+mod dicts;
+mod encoding;
+mod environment;
+mod layout;
+mod lists;
+mod logic;
+mod math;
+mod paths;
+mod random;
+mod regex;
+mod semver;
+mod sequences;
+mod strings;
+mod time;
+mod toml;
+
+use hydrant_diag::Result;
+
+use crate::{Context, Function, Value};
+
+/// All of Sprig but `getHostByName`, which each engine answers in its own way.
+pub const FUNCTIONS: &[&[Function]] = &[
+    case::FUNCTIONS,
+    convert::FUNCTIONS,
+    dates::FUNCTIONS,
+    decimal::FUNCTIONS,
+    dicts::FUNCTIONS,
+    encoding::FUNCTIONS,
+    environment::FUNCTIONS,
+    layout::FUNCTIONS,
+    lists::FUNCTIONS,
+    logic::FUNCTIONS,
+    math::FUNCTIONS,
+    paths::FUNCTIONS,
+    random::FUNCTIONS,
+    regex::FUNCTIONS,
+    semver::FUNCTIONS,
+    sequences::FUNCTIONS,
+    strings::FUNCTIONS,
+];
+
+/// `toToml`, `mustToToml` and `fromToml`, which Helm adds to Sprig.
+pub const TOML: &[Function] = toml::FUNCTIONS;
+
+/// Fails if a list of `count` items would be over the limits.
+fn reserve_items(context: &mut Context, count: usize) -> Result<()> {
+    context.check_size(count.saturating_mul(size_of::<Value>()))?;
+    context.spend(count)
+}
+
+/// Collects items whose number is not known beforehand, and stops at the limits.
+fn collect_items<T>(context: &mut Context, items: impl Iterator<Item = T>) -> Result<Vec<T>> {
+    let mut collected = Vec::new();
+    for item in items {
+        context.check_size(collected.len() * size_of::<Value>())?;
+        collected.push(item);
+    }
+    context.spend(collected.len())?;
+    Ok(collected)
+}
+
+/// Go's convention for a greatest count: a negative one means all.
+fn at_most(count: isize) -> usize {
+    usize::try_from(count).unwrap_or(usize::MAX)
+}
+
+fn input_error(cause: impl std::fmt::Display) -> hydrant_diag::Error {
+    hydrant_diag::Error::new(cause.to_string())
+}
