@@ -15,6 +15,7 @@ mod convert;
 mod evaluate;
 pub mod format;
 mod function;
+pub mod sprig;
 mod syntax;
 mod templates;
 #[cfg(test)]

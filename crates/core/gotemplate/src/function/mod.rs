@@ -28,14 +28,14 @@ pub struct Function {
     pub call: fn(&mut Context<'_>, Arguments<'_>) -> Result<Value>,
 }
 
-/// Builds a `&'static [Function]` from rows of `"name" => function`.
+/// Builds a `&'static [Function]` from rows of `"name" | "alias" => function`.
 #[macro_export]
 macro_rules! functions {
-    ($($name:literal => $function:expr),* $(,)?) => {
-        &[$($crate::Function {
+    ($($($name:literal)|+ => $function:expr),* $(,)?) => {
+        &[$($($crate::Function {
             name: $name,
             call: |context, arguments| $crate::Callable::invoke($function, context, arguments),
-        }),*]
+        },)+)*]
     };
 }
 
