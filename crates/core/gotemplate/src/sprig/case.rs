@@ -18,7 +18,9 @@ pub(super) const FUNCTIONS: &[Function] = functions! {
 
 /// Each character, and whether it comes first or after white space.
 fn with_word_starts(runes: impl Iterator<Item = char>) -> impl Iterator<Item = (char, bool)> {
-    runes.scan(true, |is_start, rune| Some((rune, std::mem::replace(is_start, rune.is_whitespace()))))
+    runes.scan(true, |is_start, rune| {
+        Some((rune, std::mem::replace(is_start, rune.is_whitespace())))
+    })
 }
 
 /// It reads bytes as Latin-1, so it garbles an initial that is not ASCII.
@@ -86,7 +88,9 @@ impl Class {
             _ if is_connector(rune) => Self::Connector,
             _ if unicode::is_punct(rune) => Self::Punctuation,
             _ if unicode::is_upper(rune) => Self::Capital,
-            '\u{3400}'..='\u{4D85}' | '\u{4E00}'..='\u{9FCC}' | '\u{20000}'..='\u{2B81D}' => Self::Other,
+            '\u{3400}'..='\u{4D85}' | '\u{4E00}'..='\u{9FCC}' | '\u{20000}'..='\u{2B81D}' => {
+                Self::Other
+            }
             _ if unicode::is_letter(rune) => Self::Letter,
             _ if unicode::is_number(rune) => Self::Number,
             _ => Self::Other,
@@ -107,21 +111,30 @@ fn units(text: &[u8]) -> Vec<Unit<'_>> {
         }
     }
     if start < end {
-        units.push((units.last().map_or(char::REPLACEMENT_CHARACTER, |last| last.0), &text[start..]));
+        units.push((
+            units.last().map_or(char::REPLACEMENT_CHARACTER, |last| last.0),
+            &text[start..],
+        ));
     }
     units
 }
 
 /// How many units the first word has, given that it is of `class`.
 fn word_length(class: Class, units: &[Unit]) -> usize {
-    let run = |belongs: &dyn Fn(char) -> bool| 1 + units[1..].iter().take_while(|unit| belongs(unit.0)).count();
+    let run = |belongs: &dyn Fn(char) -> bool| {
+        1 + units[1..].iter().take_while(|unit| belongs(unit.0)).count()
+    };
     let run_of = |class| run(&|rune| Class::of(rune) == class);
     match class {
         Class::Punctuation => run(&unicode::is_punct),
         Class::Capital => match run_of(Class::Capital) {
             1 => run_of(Class::Letter),
             // In `HTTPServer`, the last capital starts the next word.
-            capitals if units.get(capitals).is_some_and(|unit| Class::of(unit.0) == Class::Letter) => capitals - 1,
+            capitals
+                if units.get(capitals).is_some_and(|unit| Class::of(unit.0) == Class::Letter) =>
+            {
+                capitals - 1
+            }
             capitals => capitals,
         },
         _ => run_of(class),
@@ -142,7 +155,9 @@ fn separate_words(text: &[u8], separator: char) -> Vec<u8> {
             | (_, Class::Connector | Class::Punctuation)
             | (Class::Number, Class::Letter | Class::Number) => false,
             // A number belongs to the letters after it, if any: `http_2xx`, but `http2`.
-            (_, Class::Number) => after.first().is_some_and(|unit| Class::of(unit.0) == Class::Letter),
+            (_, Class::Number) => {
+                after.first().is_some_and(|unit| Class::of(unit.0) == Class::Letter)
+            }
             _ => true,
         };
         if is_separated {
@@ -150,7 +165,8 @@ fn separate_words(text: &[u8], separator: char) -> Vec<u8> {
         }
         for (_, bytes) in word {
             if matches!(class, Class::Capital | Class::Connector) {
-                let lower = |rune| if is_connector(rune) { separator } else { unicode::to_lower(rune) };
+                let lower =
+                    |rune| if is_connector(rune) { separator } else { unicode::to_lower(rune) };
                 utf8::runes(bytes).for_each(|rune| utf8::push(&mut out, lower(rune)));
             } else {
                 out.extend_from_slice(bytes);

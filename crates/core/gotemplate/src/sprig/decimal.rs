@@ -22,11 +22,17 @@ const QUOTIENT_PLACES: i32 = 16;
 /// Far beyond any float. It keeps a call with very many arguments quick.
 const MAX_DIGITS: u32 = 20_000;
 
-fn fold(first: &Value, others: &[Value], combine: fn(Decimal, Decimal) -> Result<Decimal>) -> Result<f64> {
+fn fold(
+    first: &Value,
+    others: &[Value],
+    combine: fn(Decimal, Decimal) -> Result<Decimal>,
+) -> Result<f64> {
     let mut result = Decimal::new(first)?;
     for other in others {
         result = combine(result, Decimal::new(other)?)?;
-        if result.exponent.unsigned_abs() > MAX_DIGITS || result.digits.bits() > u64::from(MAX_DIGITS) * 3 {
+        if result.exponent.unsigned_abs() > MAX_DIGITS
+            || result.digits.bits() > u64::from(MAX_DIGITS) * 3
+        {
             bail!("the result has too many digits");
         }
     }

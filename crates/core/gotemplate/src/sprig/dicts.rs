@@ -61,7 +61,9 @@ fn omit(map: Map, keys: Rest<&Str>) -> Map {
 
 /// Only a plain map will do at each step: Helm's `.Values` itself is of another type.
 fn dig(arguments: &[Value]) -> Result<Value> {
-    let [keys @ .., fallback, root] = arguments else { bail!("dig needs at least three arguments") };
+    let [keys @ .., fallback, root] = arguments else {
+        bail!("dig needs at least three arguments")
+    };
     if keys.is_empty() {
         bail!("dig needs at least three arguments");
     }
@@ -98,7 +100,13 @@ fn merge(context: &mut Context, mut target: Map, sources: &[Map], winner: Winner
 }
 
 /// A map that only the source has is shared, not copied, so a later merge changes it too.
-fn merge_into(context: &mut Context, target: &Map, source: &Map, winner: Winner, depth: usize) -> Result<()> {
+fn merge_into(
+    context: &mut Context,
+    target: &Map,
+    source: &Map,
+    winner: Winner,
+    depth: usize,
+) -> Result<()> {
     if target.address() == source.address() {
         return Ok(());
     }
@@ -131,7 +139,12 @@ fn deep_copy(context: &mut Context, value: &Value) -> Result<Value> {
 }
 
 /// `copied` counts values, since a map that is held many times is copied each time.
-fn copy_at(context: &mut Context, value: &Value, depth: usize, copied: &mut usize) -> Result<Value> {
+fn copy_at(
+    context: &mut Context,
+    value: &Value,
+    depth: usize,
+    copied: &mut usize,
+) -> Result<Value> {
     *copied += 1;
     check_walk(context.limits(), depth, *copied * size_of::<(Str, Value)>())?;
     context.spend(1)?;

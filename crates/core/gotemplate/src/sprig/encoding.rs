@@ -37,7 +37,9 @@ const LENIENT_BASE64: GeneralPurpose =
 
 /// Swallows an error as Sprig does, unless it is a limit.
 fn or_default<T: Default>(result: Result<T>) -> Result<T> {
-    result.or_else(|error| if error.kind() == ErrorKind::Limit { Err(error) } else { Ok(T::default()) })
+    result.or_else(
+        |error| if error.kind() == ErrorKind::Limit { Err(error) } else { Ok(T::default()) },
+    )
 }
 
 /// Text that cannot be decoded gives the error's message as its result.
@@ -46,7 +48,11 @@ fn or_message(result: Result<Vec<u8>>) -> Str {
 }
 
 fn from_json(context: &mut Context, text: &[u8]) -> Result<Value> {
-    Value::from_node(&hydrant_yaml::parse_json(text, context.limits())?, Dialect::V2, Numbers::Float)
+    Value::from_node(
+        &hydrant_yaml::parse_json(text, context.limits())?,
+        Dialect::V2,
+        Numbers::Float,
+    )
 }
 
 fn is_line_break(byte: u8) -> bool {
@@ -68,7 +74,9 @@ fn base64_fault(text: &[u8]) -> usize {
     let mut in_group = 0;
     while let Some((offset, byte)) = symbols.next() {
         match (byte, in_group) {
-            (b'A'..=b'Z' | b'a'..=b'z' | b'0'..=b'9' | b'+' | b'/', _) => in_group = (in_group + 1) % 4,
+            (b'A'..=b'Z' | b'a'..=b'z' | b'0'..=b'9' | b'+' | b'/', _) => {
+                in_group = (in_group + 1) % 4
+            }
             (b'=', 2) => match symbols.next() {
                 Some((_, b'=')) => return symbols.next().map_or(text.len(), |(offset, _)| offset),
                 other => return other.map_or(text.len(), |(offset, _)| offset - 1),
@@ -83,9 +91,12 @@ fn base64_fault(text: &[u8]) -> usize {
 fn encode_base32(text: &[u8]) -> Vec<u8> {
     let mut out = Vec::new();
     for group in text.chunks(5) {
-        let bits = group.iter().fold(0, |bits, &byte| bits << 8 | u64::from(byte)) << (40 - 8 * group.len());
+        let bits = group.iter().fold(0, |bits, &byte| bits << 8 | u64::from(byte))
+            << (40 - 8 * group.len());
         let symbols = (group.len() * 8).div_ceil(5);
-        out.extend((0..symbols).map(|index| BASE32_ALPHABET[(bits >> (35 - 5 * index)) as usize % 32]));
+        out.extend(
+            (0..symbols).map(|index| BASE32_ALPHABET[(bits >> (35 - 5 * index)) as usize % 32]),
+        );
         out.extend(std::iter::repeat_n(b'=', 8 - symbols));
     }
     out
@@ -98,8 +109,10 @@ fn decode_base32(text: &[u8]) -> Result<Vec<u8>> {
     let mut out = Vec::new();
     for (start, group) in (0..).step_by(8).zip(text.chunks(8)) {
         let value = |symbol: &u8| BASE32_ALPHABET.iter().position(|known| known == symbol);
-        let (symbols, bits) =
-            group.iter().map_while(value).fold((0, 0), |(count, bits), value| (count + 1, bits << 5 | value as u64));
+        let (symbols, bits) = group
+            .iter()
+            .map_while(value)
+            .fold((0, 0), |(count, bits), value| (count + 1, bits << 5 | value as u64));
         let end = start + symbols;
         let is_padded = symbols >= 2 && group.get(symbols) == Some(&b'=') && text.len() - end <= 8;
         match group[symbols..].iter().position(|&byte| byte != b'=') {

@@ -38,5 +38,7 @@ fn split_name(text: &str) -> (&str, &str) {
     if text.starts_with(|first: char| first.is_ascii_digit() || "*#$@!?-".contains(first)) {
         return text.split_at(1);
     }
-    text.split_at(text.find(|rune: char| !rune.is_ascii_alphanumeric() && rune != '_').unwrap_or(text.len()))
+    text.split_at(
+        text.find(|rune: char| !rune.is_ascii_alphanumeric() && rune != '_').unwrap_or(text.len()),
+    )
 }

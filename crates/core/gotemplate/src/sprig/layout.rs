@@ -44,7 +44,13 @@ enum LongWords {
 }
 
 /// Only spaces are places to break, and a newline in the text does not start a new count.
-fn wrap(context: &Context, width: isize, newline: &[u8], long_words: LongWords, mut rest: &[u8]) -> Result<Vec<u8>> {
+fn wrap(
+    context: &Context,
+    width: isize,
+    newline: &[u8],
+    long_words: LongWords,
+    mut rest: &[u8],
+) -> Result<Vec<u8>> {
     let width = width.max(1).unsigned_abs();
     let mut out = Vec::with_capacity(rest.len());
     while rest.len() > width {

@@ -159,7 +159,9 @@ fn slice(context: &mut Context, list: &Value, bounds: &[Value]) -> Result<Value>
 
 fn sort_as_text(context: &mut Context, list: &Value) -> Result<List> {
     let mut texts = match list {
-        Value::List(nil) if nil.is_nil() && list.type_name() == "[]string" => return Ok(nil.clone()),
+        Value::List(nil) if nil.is_nil() && list.type_name() == "[]string" => {
+            return Ok(nil.clone());
+        }
         Value::Nil => vec![to_text(list, context.limits())?],
         _ => to_texts(context, list)?,
     };

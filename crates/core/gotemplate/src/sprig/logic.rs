@@ -44,7 +44,8 @@ fn equal_at(context: &mut Context, left: &Value, right: &Value, depth: usize) ->
             && entries_equal(context, left.entries(), right.entries(), depth)?),
         (Value::Object(left), Value::Object(right)) if Rc::ptr_eq(left, right) => Ok(true),
         (Value::Object(left), Value::Object(right)) => {
-            let [left_inner, right_inner] = [left, right].map(|side| side.underlying().unwrap_or_default());
+            let [left_inner, right_inner] =
+                [left, right].map(|side| side.underlying().unwrap_or_default());
             Ok(left.to_text() == right.to_text()
                 && equal_at(context, &left_inner, &right_inner, depth + 1)?
                 && entries_equal(context, left.fields(), right.fields(), depth)?)

@@ -5,6 +5,7 @@
 //! clock and randomness come from the host, which so learns that the render is volatile.
 
 mod case;
+mod certificates;
 mod convert;
 mod dates;
 mod decimal;
@@ -15,6 +16,7 @@ mod layout;
 mod lists;
 mod logic;
 mod math;
+mod passwords;
 mod paths;
 mod random;
 mod regex;
@@ -31,6 +33,7 @@ use crate::{Context, Function, Value};
 /// All of Sprig but `getHostByName`, which each engine answers in its own way.
 pub const FUNCTIONS: &[&[Function]] = &[
     case::FUNCTIONS,
+    certificates::FUNCTIONS,
     convert::FUNCTIONS,
     dates::FUNCTIONS,
     decimal::FUNCTIONS,
@@ -41,6 +44,7 @@ pub const FUNCTIONS: &[&[Function]] = &[
     lists::FUNCTIONS,
     logic::FUNCTIONS,
     math::FUNCTIONS,
+    passwords::FUNCTIONS,
     paths::FUNCTIONS,
     random::FUNCTIONS,
     regex::FUNCTIONS,
@@ -51,6 +55,9 @@ pub const FUNCTIONS: &[&[Function]] = &[
 
 /// `toToml`, `mustToToml` and `fromToml`, which Helm adds to Sprig.
 pub const TOML: &[Function] = toml::FUNCTIONS;
+
+/// What a call that takes milliseconds counts for, so that the deadline is checked before each.
+const SLOW_CALL_STEPS: usize = 20_000;
 
 /// Fails if a list of `count` items would be over the limits.
 fn reserve_items(context: &mut Context, count: usize) -> Result<()> {

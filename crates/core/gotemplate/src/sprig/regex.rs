@@ -21,7 +21,8 @@ pub(super) const FUNCTIONS: &[Function] = functions! {
 };
 
 fn compile(pattern: &[u8]) -> Result<Regexp> {
-    let pattern = str::from_utf8(pattern).map_err(|_| error!("error parsing regexp: invalid UTF-8"))?;
+    let pattern =
+        str::from_utf8(pattern).map_err(|_| error!("error parsing regexp: invalid UTF-8"))?;
     Regexp::new(pattern).map_err(input_error)
 }
 
@@ -44,19 +45,33 @@ fn split(context: &mut Context, pattern: &[u8], text: &[u8], count: isize) -> Re
 }
 
 fn strings_or_nil(texts: Vec<&[u8]>) -> List {
-    if texts.is_empty() { List::nil().with_type(Type::STRING_LIST) } else { List::of_strings(texts) }
+    if texts.is_empty() {
+        List::nil().with_type(Type::STRING_LIST)
+    } else {
+        List::of_strings(texts)
+    }
 }
 
 fn max_bytes(context: &Context) -> usize {
     usize::try_from(context.limits().get(Limit::OutputBytes)).unwrap_or(usize::MAX)
 }
 
-fn replace_all(context: &mut Context, pattern: &[u8], text: &[u8], template: &[u8]) -> Result<Vec<u8>> {
+fn replace_all(
+    context: &mut Context,
+    pattern: &[u8],
+    text: &[u8],
+    template: &[u8],
+) -> Result<Vec<u8>> {
     let replaced = compile(pattern)?.replace_all_within(text, template, max_bytes(context));
     replaced.ok_or_else(|| context.limits().exceeded(Limit::OutputBytes))
 }
 
-fn replace_all_literally(context: &mut Context, pattern: &[u8], text: &[u8], new: &[u8]) -> Result<Vec<u8>> {
+fn replace_all_literally(
+    context: &mut Context,
+    pattern: &[u8],
+    text: &[u8],
+    new: &[u8],
+) -> Result<Vec<u8>> {
     let between_dollars: Vec<_> = new.split(|&byte| byte == b'$').collect();
     replace_all(context, pattern, text, &between_dollars.join(b"$$".as_slice()))
 }

@@ -44,7 +44,8 @@ impl Semver {
     /// The release that has `step` more at `position`, and zeros after it.
     fn next_release(&self, position: usize, step: u64) -> Result<Value> {
         let mut numbers = [self.version.major, self.version.minor, self.version.patch];
-        numbers[position] = numbers[position].checked_add(step).ok_or_else(|| error!("the version is too high"))?;
+        numbers[position] =
+            numbers[position].checked_add(step).ok_or_else(|| error!("the version is too high"))?;
         numbers[position + 1..].fill(0);
         self.derive(|version| {
             [version.major, version.minor, version.patch] = numbers;

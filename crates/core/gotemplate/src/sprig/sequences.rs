@@ -12,7 +12,12 @@ pub(super) const FUNCTIONS: &[Function] = functions! {
 };
 
 /// From `start` to just before `stop`. A step that leads away from it gives nothing.
-fn steps(context: &mut Context, start: isize, stop: isize, step: isize) -> Result<impl Iterator<Item = isize> + use<>> {
+fn steps(
+    context: &mut Context,
+    start: isize,
+    stop: isize,
+    step: isize,
+) -> Result<impl Iterator<Item = isize> + use<>> {
     let leads_there = step != 0 && (stop > start) == (step > 0);
     let count = if leads_there { stop.abs_diff(start).div_ceil(step.unsigned_abs()) } else { 0 };
     reserve_items(context, count)?;

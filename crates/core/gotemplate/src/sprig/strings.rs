@@ -119,7 +119,12 @@ fn character_ends(text: &[u8]) -> impl Iterator<Item = usize> {
 }
 
 /// An empty separator splits into characters.
-fn split<'a>(context: &mut Context, separator: &[u8], max_parts: usize, text: &'a [u8]) -> Result<Vec<&'a [u8]>> {
+fn split<'a>(
+    context: &mut Context,
+    separator: &[u8],
+    max_parts: usize,
+    text: &'a [u8],
+) -> Result<Vec<&'a [u8]>> {
     if max_parts == 0 || (text.is_empty() && separator.is_empty()) {
         return Ok(Vec::new());
     }
@@ -133,9 +138,15 @@ fn split<'a>(context: &mut Context, separator: &[u8], max_parts: usize, text: &'
     collect_items(context, cuts.take(max_parts - 1).chain([text.len()]).map(part_up_to))
 }
 
-fn split_to_map(context: &mut Context, separator: &[u8], max_parts: isize, text: &[u8]) -> Result<Map> {
+fn split_to_map(
+    context: &mut Context,
+    separator: &[u8],
+    max_parts: isize,
+    text: &[u8],
+) -> Result<Map> {
     let parts = split(context, separator, at_most(max_parts), text)?.into_iter().enumerate();
-    Ok(Map::from_iter(parts.map(|(index, part)| (format!("_{index}"), part))).with_type(Type::STRING_MAP))
+    Ok(Map::from_iter(parts.map(|(index, part)| (format!("_{index}"), part)))
+        .with_type(Type::STRING_MAP))
 }
 
 /// An end beyond the text is forgiven, unless the start is negative.
@@ -144,7 +155,8 @@ fn substring(start: isize, end: isize, text: &[u8]) -> Result<&[u8]> {
         Ok(start) => start..at_most(end).min(text.len()),
         Err(_) => 0..at_most(end),
     };
-    text.get(range).ok_or_else(|| error!("bounds {start}:{end} are out of range for {} bytes", text.len()))
+    text.get(range)
+        .ok_or_else(|| error!("bounds {start}:{end} are out of range for {} bytes", text.len()))
 }
 
 fn trim_any_of<'a>(unwanted: &[u8], text: &'a [u8]) -> &'a [u8] {

@@ -23,7 +23,9 @@ const LOCAL_TIMES: [(&str, &str); 3] = [
 /// What TOML cannot hold gives the error's message as the result. Nil fails all the same.
 fn document_or_message(context: &mut Context, value: &Value) -> Result<Vec<u8>> {
     match write::document(value, context.limits()) {
-        Err(error) if error.kind() != ErrorKind::Limit && !value.is_nil() => Ok(error.message().into()),
+        Err(error) if error.kind() != ErrorKind::Limit && !value.is_nil() => {
+            Ok(error.message().into())
+        }
         result => result,
     }
 }

@@ -4,7 +4,7 @@ use hydrant_diag::{Result, error, line_of};
 use hydrant_gostd::time::{RFC3339, Time, Zone};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
-use toml::value::Datetime;
+use toml_datetime::Datetime;
 
 use super::LOCAL_TIMES;
 use crate::sprig::input_error;
@@ -23,17 +23,23 @@ pub(super) fn parse(source: &[u8]) -> Result<Map> {
 }
 
 fn table(source: &str, entries: &DeTable) -> Result<Map> {
-    entries.iter().map(|(key, item)| Ok((key.get_ref().as_ref(), value(source, item)?))).collect::<Result<Vec<(&str, _)>>>().map(Map::from_iter)
+    entries
+        .iter()
+        .map(|(key, item)| Ok((key.get_ref().as_ref(), value(source, item)?)))
+        .collect::<Result<Vec<(&str, _)>>>()
+        .map(Map::from_iter)
 }
 
 fn value(source: &str, item: &Spanned<DeValue>) -> Result<Value> {
-    let out_of_range = || error!("toml: line {}: number out of range", line_of(source.as_bytes(), item.span().start));
+    let out_of_range = || {
+        error!("toml: line {}: number out of range", line_of(source.as_bytes(), item.span().start))
+    };
     Ok(match item.get_ref() {
         DeValue::String(text) => Value::from(&**text),
         DeValue::Boolean(truth) => Value::Bool(*truth),
-        DeValue::Integer(number) => {
-            Value::Int64(i64::from_str_radix(number.as_str(), number.radix()).map_err(|_| out_of_range())?)
-        }
+        DeValue::Integer(number) => Value::Int64(
+            i64::from_str_radix(number.as_str(), number.radix()).map_err(|_| out_of_range())?,
+        ),
         DeValue::Float(number) => {
             let is_meant = |parsed: &f64| !parsed.is_infinite() || number.as_str().ends_with("inf");
             Value::Float(number.as_str().parse().ok().filter(is_meant).ok_or_else(out_of_range)?)
@@ -41,7 +47,8 @@ fn value(source: &str, item: &Spanned<DeValue>) -> Result<Value> {
         DeValue::Datetime(moment) => Value::object(time(*moment)?),
         DeValue::Table(entries) => table(source, entries)?.into(),
         DeValue::Array(items) => {
-            let list = List::new(items.iter().map(|item| value(source, item)).collect::<Result<_>>()?);
+            let list =
+                List::new(items.iter().map(|item| value(source, item)).collect::<Result<_>>()?);
             let has_headers = matches!(list.first(), Some(Value::Map(_)))
                 && source.get(item.span()).is_some_and(|text| text.starts_with("[["));
             if has_headers { list.with_type(LIST_OF_TABLES) } else { list }.into()

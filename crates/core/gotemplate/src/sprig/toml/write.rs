@@ -35,7 +35,9 @@ impl Shape {
     fn of(value: &Value) -> Result<Self> {
         Ok(match value {
             _ if is_absent(value) => Self::Absent,
-            Value::List(items) if items.iter().any(is_absent) => bail!("toml: cannot encode array with nil element"),
+            Value::List(items) if items.iter().any(is_absent) => {
+                bail!("toml: cannot encode array with nil element")
+            }
             Value::List(items) if !items.is_empty() => {
                 items.iter().map(entries).collect::<Option<_>>().map_or(Self::Inline, Self::Tables)
             }
@@ -62,7 +64,9 @@ fn entries(value: &Value) -> Option<Entries> {
         Value::Map(map) => Some(map.entries()),
         Value::Object(object) => match object.marshal() {
             Marshaled::Value(inner) => inner.as_map().map(crate::Map::entries),
-            Marshaled::Fields(_) => Some(object.fields().into_iter().map(|(name, field)| (name.into(), field)).collect()),
+            Marshaled::Fields(_) => Some(
+                object.fields().into_iter().map(|(name, field)| (name.into(), field)).collect(),
+            ),
         },
         _ => None,
     }
@@ -70,7 +74,8 @@ fn entries(value: &Value) -> Option<Entries> {
 
 /// Plain values come before tables, which would otherwise claim them.
 fn in_order(entries: Entries) -> Result<Vec<(Str, Value, Shape)>> {
-    let shaped = entries.into_iter().map(|(key, value)| Shape::of(&value).map(|shape| (key, value, shape)));
+    let shaped =
+        entries.into_iter().map(|(key, value)| Shape::of(&value).map(|shape| (key, value, shape)));
     let mut shaped = shaped.collect::<Result<Vec<_>>>()?;
     shaped.sort_by_key(|(_, _, shape)| shape.has_header());
     Ok(shaped)
@@ -96,7 +101,9 @@ impl Writer<'_> {
                     self.out.push(b'\n');
                 }
                 Shape::Table(entries) => self.section(&key, 1, entries)?,
-                Shape::Tables(tables) => tables.into_iter().try_for_each(|entries| self.section(&key, 2, entries))?,
+                Shape::Tables(tables) => {
+                    tables.into_iter().try_for_each(|entries| self.section(&key, 2, entries))?
+                }
             }
         }
         Ok(())
@@ -140,7 +147,9 @@ impl Writer<'_> {
             Value::List(items) => self.array(items.iter().cloned(), depth)?,
             Value::Object(object) => match (value.as_object::<Time>(), object.marshal()) {
                 (Some(time), _) => self.out.extend(time_text(time)),
-                (_, Marshaled::Value(inner)) if object.type_name() != DURATION => self.inline(&inner, depth + 1)?,
+                (_, Marshaled::Value(inner)) if object.type_name() != DURATION => {
+                    self.inline(&inner, depth + 1)?
+                }
                 _ => append_quoted(&mut self.out, &format::to_string(value, self.limits)?),
             },
             _ => format::append(&mut self.out, value, self.limits)?,
@@ -189,7 +198,9 @@ fn float(number: f64) -> String {
 }
 
 fn append_key(out: &mut Vec<u8>, key: &[u8]) {
-    if !key.is_empty() && key.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(byte)) {
+    if !key.is_empty()
+        && key.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(byte))
+    {
         out.extend_from_slice(key);
     } else {
         append_quoted(out, key);

@@ -1,0 +1,62 @@
+//! Password hashes, derived passwords and AES. Most of their failures become their result.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hydrant_crypto::password;
+use hydrant_diag::{Result, error};
+
+use super::encoding::decode_base64;
+use super::{SLOW_CALL_STEPS, random};
+use crate::{Context, Function, functions};
+
+pub(super) const FUNCTIONS: &[Function] = functions! {
+    "bcrypt" => bcrypt,
+    "decryptAES" => decrypt,
+    "derivePassword" => derive,
+    "encryptAES" => encrypt,
+    "htpasswd" => htpasswd,
+};
+
+fn bcrypt(context: &mut Context, text: &[u8]) -> Result<String> {
+    context.spend(SLOW_CALL_STEPS)?;
+    let hash = password::bcrypt(text, random::bytes(context)?);
+    Ok(hash.unwrap_or_else(|error| {
+        format!("failed to encrypt string with bcrypt: {}", error.message())
+    }))
+}
+
+fn htpasswd(context: &mut Context, user: &[u8], text: &[u8]) -> Result<Vec<u8>> {
+    if user.contains(&b':') {
+        return Ok([b"invalid username: ", user].concat());
+    }
+    Ok([user, b":", bcrypt(context, text)?.as_bytes()].concat())
+}
+
+fn derive(
+    context: &mut Context,
+    counter: u32,
+    kind: &[u8],
+    master: &[u8],
+    user: &[u8],
+    site: &[u8],
+) -> Result<Vec<u8>> {
+    context.spend(SLOW_CALL_STEPS)?;
+    let derived = password::derive(counter, kind, master, user, site);
+    Ok(derived.unwrap_or_else(|| [b"cannot find password template ", kind].concat()))
+}
+
+fn encrypt(context: &mut Context, key: &[u8], text: &[u8]) -> Result<String> {
+    if text.is_empty() {
+        return Ok(String::new());
+    }
+    context.check_size(text.len())?;
+    Ok(STANDARD.encode(password::encrypt(key, text, random::bytes(context)?)))
+}
+
+fn decrypt(key: &[u8], encoded: &[u8]) -> Result<Vec<u8>> {
+    if encoded.is_empty() {
+        return Ok(Vec::new());
+    }
+    password::decrypt(key, &decode_base64(encoded)?)
+        .ok_or_else(|| error!("the password is wrong or the text is damaged"))
+}
