@@ -58,6 +58,12 @@ impl Handover {
             item.history = sent.map(|sent| sent.history.clone()).unwrap_or_default();
             item.placement = by_id.and_then(|sent| sent.placement.clone());
             item.take_placement(&self.folder)?;
+            // When Hydrant is itself a function, the item came with its caller's id.
+            for key in ID {
+                if let Some(id) = by_id.and_then(|sent| sent.annotation(key)) {
+                    item.set_annotation(key, id);
+                }
+            }
             items.push(item);
         }
         let locate = |mut finding: Finding| {

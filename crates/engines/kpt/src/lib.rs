@@ -7,6 +7,7 @@
 //!
 //! The crate knows no function and no other engine: it is handed [`Functions`] and [`Engines`].
 
+mod annotate;
 mod compose;
 mod ignore;
 mod kptfile;
@@ -18,6 +19,7 @@ use hydrant_diag::Result;
 use hydrant_host::{Host, Path};
 use hydrant_krm::{Functions, Resource};
 
+pub use annotate::annotate_source;
 pub use kptfile::FILE_NAME;
 use package::Package;
 
