@@ -1,7 +1,5 @@
 //! A parsed document as a [`Value`].
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use hydrant_diag::Result;
 use hydrant_gostd::utf8;
 use hydrant_yaml::{Dialect, Kind, Node, Scalar};
@@ -43,7 +41,7 @@ impl Value {
 
 fn from_scalar(node: &Node, dialect: Dialect, numbers: Numbers) -> Result<Value> {
     let through_json = numbers == Numbers::Float;
-    Ok(match node.resolve(dialect).unwrap_or(Scalar::Null) {
+    Ok(match node.try_resolve(dialect)? {
         Scalar::Null => Value::Nil,
         Scalar::Bool(truth) => truth.into(),
         Scalar::Int(number) if through_json => Value::Float(number as f64),
@@ -56,9 +54,8 @@ fn from_scalar(node: &Node, dialect: Dialect, numbers: Numbers) -> Result<Value>
         Scalar::Float(number) => number.into(),
         Scalar::Str(text) | Scalar::Timestamp(text) => text.into(),
         Scalar::Binary(encoded) => {
-            let encoded: String = encoded.split_ascii_whitespace().collect();
-            let bytes = (STANDARD.decode(encoded))
-                .map_err(|_| node.error("!!binary value contains invalid base64 data"))?;
+            let bytes = hydrant_yaml::decode_binary(encoded)
+                .ok_or_else(|| node.error("!!binary value contains invalid base64 data"))?;
             if through_json { utf8::lossy(&bytes).into() } else { bytes.into() }
         }
     })
