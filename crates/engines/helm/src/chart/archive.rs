@@ -1,0 +1,67 @@
+//! Unpacks a chart's `.tgz` into memory.
+
+use std::io::{self, Read};
+
+use flate2::bufread::MultiGzDecoder;
+use hydrant_diag::{Error, Limit, Limits, Result, bail, error};
+use hydrant_gostd::path::clean;
+use hydrant_host::Path;
+
+use super::{CHART_FILE, File};
+
+/// Helm's own bound on an unpacked chart. Here it covers the archives inside an archive too.
+pub(super) const MOST_UNPACKED_BYTES: u64 = 100 << 20;
+
+/// The files below the archive's top folder. `allowance` is the number of bytes left to unpack.
+pub(super) fn unpack(
+    archive: &[u8],
+    location: &Path,
+    allowance: &mut u64,
+    limits: &Limits,
+) -> Result<Vec<File>> {
+    let mut stream = MultiGzDecoder::new(archive).take(*allowance);
+    let files = read_members(&mut stream, location, limits);
+    *allowance = stream.limit();
+    if *allowance == 0 {
+        bail!("the chart unpacks to more than {MOST_UNPACKED_BYTES} bytes, which Helm refuses");
+    }
+    files
+}
+
+fn read_members(stream: impl Read, location: &Path, limits: &Limits) -> Result<Vec<File>> {
+    let mut files = Vec::new();
+    let mut archive = tar::Archive::new(stream);
+    for member in archive.entries().map_err(damaged)? {
+        let mut member = member.map_err(damaged)?;
+        let entry_type = member.header().entry_type();
+        let written_name = String::from_utf8_lossy(&member.path_bytes()).replace('\\', "/");
+        if entry_type.is_dir()
+            || entry_type.is_pax_global_extensions()
+            || written_name.ends_with('/')
+        {
+            continue;
+        }
+        let name = name_in_chart(&written_name)?;
+        limits.check(Limit::FileBytes, member.size()).map_err(|error| error.context(&name))?;
+        let mut content = Vec::with_capacity(member.size() as usize);
+        member.read_to_end(&mut content).map_err(damaged)?;
+        if content.len() as u64 != member.size() {
+            return Err(damaged(io::ErrorKind::UnexpectedEof.into()));
+        }
+        files.push(File { path: location.child(&name), name, unpacked: Some(content.into()) });
+    }
+    Ok(files)
+}
+
+fn name_in_chart(written: &str) -> Result<String> {
+    let (top, rest) = written.split_once('/').unwrap_or((written, ""));
+    let name = clean(rest);
+    if top == CHART_FILE || name == "." || name.starts_with('/') || name.starts_with("..") {
+        bail!("the archive's member {written:?} is outside the chart's folder");
+    }
+    Ok(name)
+}
+
+fn damaged(cause: io::Error) -> Error {
+    error!("not a chart's gzipped tar archive: {cause}")
+}

@@ -1,0 +1,112 @@
+//! What `helm dependency build` adds to a chart that lacks a dependency.
+
+use hydrant_diag::{Error, Result, ResultExt, error};
+use hydrant_gotemplate::{JsonStyle, List, Map, Numbers, Value};
+use hydrant_host::{Host, Remote};
+use hydrant_yaml::Dialect;
+use sha2::{Digest, Sha256};
+
+use super::load::{load, read_yaml};
+use super::{Chart, Dependency, File, is_in_range};
+use crate::builtins;
+
+type Locate<'a> = &'a dyn Fn(&Dependency) -> Remote;
+
+/// Like Argo CD, this acts only when no subchart has a dependency's name, and only on the top chart.
+pub(super) fn complete(host: &dyn Host, mut chart: Chart, locate: Locate<'_>) -> Result<Chart> {
+    let declared = chart.metadata.dependencies.as_deref().unwrap_or_default();
+    let is_present = |name: &str| chart.subcharts.iter().any(|subchart| subchart.name() == name);
+    if declared.iter().all(|dependency| is_present(&dependency.name)) {
+        return Ok(chart);
+    }
+    let wanted = match &chart.contents.lock {
+        Some(lock) => read_lock(host, lock, declared)?,
+        None => declared.to_vec(),
+    };
+
+    // Helm deletes the archives that it did not ask for, and leaves folders alone.
+    let mut subcharts = chart.subcharts.clone();
+    subcharts.retain(|subchart| {
+        !subchart.contents.is_packaged || wanted.iter().any(|one| is_already(one, subchart))
+    });
+    for dependency in &wanted {
+        if !subcharts.iter().any(|subchart| is_already(dependency, subchart)) {
+            let subchart = obtain(host, &chart, dependency, locate)
+                .context(format_args!("dependency {}", dependency.name))
+                .in_file(chart.metadata_path())?;
+            let is_same = |other: &Chart| {
+                other.name() == subchart.name() && other.version() == subchart.version()
+            };
+            if !subcharts.iter().any(is_same) {
+                subcharts.push(subchart);
+            }
+        }
+    }
+    chart.subcharts = subcharts;
+    Ok(chart)
+}
+
+/// Whether obtaining `dependency` could give nothing but `subchart`, so that it needs no network.
+fn is_already(dependency: &Dependency, subchart: &Chart) -> bool {
+    let Dependency { name, version, repository, .. } = dependency;
+    let is_pinned = version == subchart.version() && !repository.starts_with("file://");
+    let is_folder = !subchart.contents.is_packaged && dependency.accepts(subchart);
+    name == subchart.name() && (repository.is_empty() || is_pinned || is_folder)
+}
+
+fn obtain(
+    host: &dyn Host,
+    parent: &Chart,
+    dependency: &Dependency,
+    locate: Locate<'_>,
+) -> Result<Chart> {
+    let Dependency { name, version, repository, .. } = dependency;
+    if repository.is_empty() {
+        return Err(error!("it is missing in charts/, and names no repository"));
+    }
+    let Some(relative) = repository.strip_prefix("file://") else {
+        return load(host, &host.fetch(&locate(dependency))?, parent.helm());
+    };
+    if parent.contents.is_packaged {
+        return Err(error!("it is missing in charts/, and an archive cannot reach {repository}"));
+    }
+    let path = parent.contents.location.join(relative)?;
+    if host.kind(&path)?.is_none() {
+        return Err(error!("{repository} does not exist"));
+    }
+    let subchart = load(host, &path, parent.helm())?;
+    if subchart.name() != name {
+        return Err(error!("the chart at {repository} is named {}", subchart.name()));
+    }
+    if !is_in_range(subchart.version(), version) {
+        let found = subchart.version();
+        return Err(error!("{repository} has version {found}, which does not match {version:?}"));
+    }
+    Ok(subchart)
+}
+
+/// The locked dependencies, if the lock was made for `declared`.
+fn read_lock(host: &dyn Host, lock: &File, declared: &[Dependency]) -> Result<Vec<Dependency>> {
+    read_yaml(host, lock, |document| {
+        let locked = Dependency::read_all(document)?.unwrap_or_default();
+        let (declared, pinned) = (as_value(declared)?, as_value(&locked)?);
+        let helm2_form = Map::from_iter([("dependencies", declared.clone())]).into();
+        for hashed in [Value::from(vec![declared, pinned]), helm2_form] {
+            let digest = Sha256::digest(hashed.to_json(JsonStyle::Compact, host.limits())?);
+            if document.get_str("digest") == Some(&format!("sha256:{}", hex::encode(digest))) {
+                return Ok(locked);
+            }
+        }
+        Err(Error::new("the lock file is out of sync with the chart's dependencies")
+            .with_hint("run helm dependency update, and commit the result"))
+    })
+}
+
+fn as_value(dependencies: &[Dependency]) -> Result<Value> {
+    let convert = |dependency: &Dependency| {
+        let imports = dependency.import_values.iter();
+        let imports = imports.map(|import| Value::from_node(import, Dialect::V2, Numbers::Float));
+        Ok(builtins::dependency(dependency, imports.collect::<Result<List>>()?))
+    };
+    dependencies.iter().map(convert).collect::<Result<List>>().map(Value::List)
+}

@@ -1,0 +1,150 @@
+//! Sorts a list of files into a chart and its subcharts.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use hydrant_diag::{Error, Limit, Result, ResultExt, error};
+use hydrant_host::{Host, Kind, Path};
+use hydrant_yaml::{Dialect, Node};
+
+use super::{CHART_FILE, Chart, Contents, Dependency, File, Metadata, archive, folder};
+use crate::HelmVersion;
+use crate::values::read_documents;
+
+/// The chart at `path`, with only the subcharts that it holds.
+pub(super) fn load(host: &dyn Host, path: &Path, helm: HelmVersion) -> Result<Chart> {
+    let mut loader = Loader { host, helm, allowance: archive::MOST_UNPACKED_BYTES };
+    let chart = match host.kind(path)? {
+        None => return Err(error!("there is no chart here").in_file(path)),
+        Some(Kind::Folder) if host.kind(&path.child(CHART_FILE))?.is_none() => {
+            return Err(no_chart_file(path));
+        }
+        Some(Kind::Folder) => loader.assemble(path.clone(), folder::list(host, path)?, false, 0)?,
+        Some(_) => loader.unpack(&host.read(path)?, path.clone(), 0)?,
+    };
+    match chart.metadata.api_version.as_str() {
+        other if helm.refuses_unknown_chart_api_versions() && !["v1", "v2"].contains(&other) => {
+            let message =
+                format!("unsupported chart version: apiVersion {other:?} is not v1 or v2");
+            Err(Error::new(message).in_file(chart.metadata_path()))
+        }
+        _ => Ok(chart),
+    }
+}
+
+fn no_chart_file(location: &Path) -> Error {
+    error!("{CHART_FILE} is missing").in_file(location)
+}
+
+pub(super) fn read_yaml<T>(
+    host: &dyn Host,
+    file: &File,
+    decode: impl FnOnce(&Node) -> Result<T>,
+) -> Result<T> {
+    hydrant_yaml::parse_first(file.read(host)?, Dialect::V2, host.limits())
+        .and_then(|document| decode(&document))
+        .in_file(&file.path)
+}
+
+struct Loader<'a> {
+    host: &'a dyn Host,
+    helm: HelmVersion,
+    allowance: u64,
+}
+
+impl Loader<'_> {
+    fn unpack(&mut self, archive: &[u8], location: Path, depth: u64) -> Result<Chart> {
+        let files = archive::unpack(archive, &location, &mut self.allowance, self.host.limits())
+            .in_file(&location)?;
+        self.assemble(location, files, true, depth)
+    }
+
+    fn assemble(
+        &mut self,
+        location: Path,
+        all_files: Vec<File>,
+        is_packaged: bool,
+        depth: u64,
+    ) -> Result<Chart> {
+        self.host.limits().check(Limit::SourceDepth, depth).in_file(&location)?;
+        let metadata = self.read_metadata(&location, &all_files)?;
+        let (mut values, mut schema, mut lock) = (Vec::new(), None, None);
+        let (mut templates, mut files, mut below_charts) = (Vec::new(), Vec::new(), Vec::new());
+        for file in all_files {
+            match file.name.as_str() {
+                CHART_FILE => {}
+                "values.yaml" => {
+                    let text = file.read(self.host)?;
+                    values = read_documents(self.host, &text, &file.path, self.helm)?;
+                }
+                "values.schema.json" => schema = Some(file),
+                "Chart.lock" => lock = Some(file),
+                name @ ("requirements.yaml" | "requirements.lock") => {
+                    if name.ends_with(".lock") {
+                        lock = Some(file.clone());
+                    }
+                    files.extend((metadata.api_version == "v1").then_some(file));
+                }
+                name if name.starts_with("templates/") => {
+                    templates.extend((file.is_partial() || !metadata.is_library()).then_some(file));
+                }
+                // The nearest chart above keeps the provenance files of all below it.
+                name if name.starts_with("charts/") && !name.ends_with(".prov") => {
+                    below_charts.push(file);
+                }
+                _ => files.push(file),
+            }
+        }
+        let subcharts = self.subcharts(&location, below_charts, depth + 1)?;
+        let contents = Contents {
+            helm: self.helm,
+            location,
+            is_packaged,
+            values,
+            schema,
+            lock,
+            templates,
+            files,
+            parsed_templates: OnceLock::new(),
+            file_contents: OnceLock::new(),
+        };
+        Ok(Chart { metadata: Arc::new(metadata), contents: Arc::new(contents), subcharts })
+    }
+
+    fn read_metadata(&self, location: &Path, files: &[File]) -> Result<Metadata> {
+        let find = |name| files.iter().rfind(|file| file.name == name);
+        let chart_file = find(CHART_FILE).ok_or_else(|| no_chart_file(location))?;
+        let mut metadata = read_yaml(self.host, chart_file, Metadata::read)?;
+        let mut last_file = chart_file;
+        if let Some(requirements) = find("requirements.yaml")
+            && let Some(dependencies) = read_yaml(self.host, requirements, Dependency::read_all)?
+        {
+            metadata.validate().in_file(&chart_file.path)?;
+            (metadata.dependencies, last_file) = (Some(dependencies), requirements);
+        }
+        metadata.validate().in_file(&last_file.path)?;
+        Ok(metadata)
+    }
+
+    fn subcharts(&mut self, parent: &Path, files: Vec<File>, depth: u64) -> Result<Vec<Chart>> {
+        let mut groups: BTreeMap<String, Vec<File>> = BTreeMap::new();
+        for file in files {
+            let below = &file.name["charts/".len()..];
+            let (entry, name) = below.split_once('/').unwrap_or((below, ""));
+            if !entry.starts_with(['_', '.']) {
+                let (entry, name) = (entry.to_owned(), name.to_owned());
+                groups.entry(entry).or_default().push(File { name, ..file });
+            }
+        }
+        let load = |(entry, files): (String, Vec<File>)| {
+            let location = parent.child("charts").child(&entry);
+            match files.as_slice() {
+                [file] if file.name.is_empty() && entry.ends_with(".tgz") => {
+                    self.unpack(&file.read(self.host)?, location, depth)
+                }
+                _ => self.assemble(location, files, false, depth),
+            }
+        };
+        groups.into_iter().map(load).collect()
+    }
+}

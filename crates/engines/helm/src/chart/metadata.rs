@@ -1,0 +1,254 @@
+//! `Chart.yaml`, and the lists of dependencies in `requirements.yaml` and the lock files.
+
+use std::collections::BTreeSet;
+
+use hydrant_diag::{Error, Result, bail};
+use hydrant_gostd::semver::{Constraints, Version};
+use hydrant_gostd::strconv::{FloatFormat, format_float};
+use hydrant_gostd::unicode::is_print;
+use hydrant_host::Remote;
+use hydrant_yaml::{Dialect, Node, Scalar};
+
+use super::Chart;
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Metadata {
+    pub(crate) name: String,
+    pub(crate) home: String,
+    pub(crate) sources: Vec<String>,
+    pub(crate) version: String,
+    pub(crate) description: String,
+    pub(crate) keywords: Vec<String>,
+    pub(crate) maintainers: Vec<Maintainer>,
+    pub(crate) icon: String,
+    pub(crate) api_version: String,
+    pub(crate) condition: String,
+    pub(crate) tags: String,
+    pub(crate) app_version: String,
+    pub(crate) deprecated: bool,
+    pub(crate) annotations: Option<Vec<(String, String)>>,
+    pub(crate) kube_version: String,
+    /// Helm treats an empty list unlike a missing one.
+    pub(crate) dependencies: Option<Vec<Dependency>>,
+    pub(crate) chart_type: String,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Maintainer {
+    pub(crate) name: String,
+    pub(crate) email: String,
+    pub(crate) url: String,
+}
+
+/// An item of `dependencies`. A string that is not given is empty.
+#[derive(Debug, Clone, Default)]
+pub struct Dependency {
+    pub name: String,
+    /// A version or a range.
+    pub version: String,
+    pub repository: String,
+    pub condition: String,
+    pub tags: Vec<String>,
+    /// Helm overwrites it: only conditions and tags enable a dependency.
+    pub enabled: bool,
+    /// Each is a name under the subchart's `exports`, or has the keys `child` and `parent`.
+    pub import_values: Vec<Node>,
+    pub alias: String,
+}
+
+impl Metadata {
+    pub(super) fn read(document: &Node) -> Result<Self> {
+        let fields = Fields::of(document, "the file")?;
+        let api_version = fields.raw_text("apiVersion")?;
+        Ok(Self {
+            name: fields.text("name")?,
+            home: fields.text("home")?,
+            sources: fields.texts("sources")?,
+            version: fields.raw_text("version")?,
+            description: fields.text("description")?,
+            keywords: fields.texts("keywords")?,
+            maintainers: fields.list("maintainers", Maintainer::read)?.unwrap_or_default(),
+            icon: fields.text("icon")?,
+            api_version: if api_version.is_empty() { "v1".into() } else { api_version },
+            condition: fields.text("condition")?,
+            tags: fields.text("tags")?,
+            app_version: fields.text("appVersion")?,
+            deprecated: fields.flag("deprecated")?,
+            annotations: fields.get("annotations").map(read_annotations).transpose()?,
+            kube_version: fields.text("kubeVersion")?,
+            dependencies: Dependency::read_all(document)?,
+            chart_type: fields.raw_text("type")?,
+        })
+    }
+
+    pub(super) fn validate(&self) -> Result<()> {
+        let Self { name, version, chart_type, .. } = self;
+        if name.is_empty() {
+            bail!("name is required");
+        }
+        if name.contains('/') || name == "." || name == ".." {
+            bail!("{name:?} is not allowed as a chart's name");
+        }
+        if version.is_empty() {
+            bail!("version is required");
+        }
+        if Version::parse(version).is_err() {
+            bail!("version {version:?} is not a semantic version, such as 1.2.3");
+        }
+        if !["", "application", "library"].contains(&chart_type.as_str()) {
+            bail!("type must be application or library, not {chart_type:?}");
+        }
+        let mut keys = BTreeSet::new();
+        for dependency in self.dependencies.iter().flatten() {
+            let Dependency { name, alias, .. } = dependency;
+            if !alias.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte)) {
+                bail!("the alias {alias:?} of {name} may have only letters, digits, _ and -");
+            }
+            if !keys.insert(dependency.key()) {
+                bail!("more than one dependency has the name or alias {:?}", dependency.key());
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn is_library(&self) -> bool {
+        self.chart_type == "library"
+    }
+}
+
+impl Maintainer {
+    fn read(node: &Node) -> Result<Self> {
+        let fields = Fields::of_item(node, "a maintainer")?;
+        let (name, email) = (fields.text("name")?, fields.text("email")?);
+        Ok(Self { name, email, url: fields.text("url")? })
+    }
+}
+
+impl Dependency {
+    pub(super) fn read_all(document: &Node) -> Result<Option<Vec<Self>>> {
+        Fields::of(document, "the file")?.list("dependencies", Self::read)
+    }
+
+    fn read(node: &Node) -> Result<Self> {
+        let fields = Fields::of_item(node, "a dependency")?;
+        let import_values = fields.list("import-values", |item| Ok(item.clone()))?;
+        Ok(Self {
+            name: fields.text("name")?,
+            version: fields.text("version")?,
+            repository: fields.text("repository")?,
+            condition: fields.text("condition")?,
+            tags: fields.texts("tags")?,
+            enabled: fields.flag("enabled")?,
+            import_values: import_values.unwrap_or_default(),
+            alias: fields.raw_text("alias")?,
+        })
+    }
+
+    /// Where its repository offers it.
+    pub fn remote(&self) -> Remote {
+        Remote::chart(&self.repository, &self.name, &self.version)
+    }
+
+    /// The name under which the parent's values configure it.
+    pub(crate) fn key(&self) -> &str {
+        if self.alias.is_empty() { &self.name } else { &self.alias }
+    }
+
+    /// Whether `chart` has its name, and a version in its range. No version is in an empty range.
+    pub(crate) fn accepts(&self, chart: &Chart) -> bool {
+        self.name == chart.name() && is_in_range(chart.version(), &self.version)
+    }
+
+    /// For each import, the path in the subchart's values and the path in the parent's.
+    pub(crate) fn imports(&self) -> impl Iterator<Item = (String, String)> {
+        self.import_values.iter().filter_map(|item| match item.resolve(Dialect::V2) {
+            Some(Scalar::Str(name)) => Some((format!("exports.{name}"), ".".to_owned())),
+            None if item.is_mapping() => {
+                let path = |key| item.get_str(key).unwrap_or("<nil>").to_owned();
+                Some((path("child"), path("parent")))
+            }
+            _ => None,
+        })
+    }
+}
+
+pub(crate) fn is_in_range(version: &str, range: &str) -> bool {
+    let (Ok(version), Ok(range)) = (Version::parse(version), Constraints::parse(range)) else {
+        return false;
+    };
+    range.matches(&version)
+}
+
+fn read_annotations(node: &Node) -> Result<Vec<(String, String)>> {
+    Fields::of(node, "annotations")?;
+    node.entries().map(|(key, value)| Ok((key.to_owned(), text_of(value, key)?))).collect()
+}
+
+/// A mapping as Go decodes it into a struct: names ignore case, and unknown ones are skipped.
+struct Fields<'a>(&'a Node);
+
+impl<'a> Fields<'a> {
+    fn of(node: &'a Node, what: &str) -> Result<Self> {
+        if node.is_null() { Ok(Self(node)) } else { Self::of_item(node, what) }
+    }
+
+    fn of_item(node: &'a Node, what: &str) -> Result<Self> {
+        if node.is_mapping() { Ok(Self(node)) } else { Err(wrong_type(node, what, "a mapping")) }
+    }
+
+    /// Of several spellings, Go reads the one that sorts last.
+    fn get(&self, name: &str) -> Option<&'a Node> {
+        let spellings = self.0.entries().filter(|(key, _)| key.eq_ignore_ascii_case(name));
+        spellings.max_by_key(|(key, _)| *key).map(|(_, node)| node).filter(|node| !node.is_null())
+    }
+
+    fn raw_text(&self, name: &str) -> Result<String> {
+        self.get(name).map_or(Ok(String::new()), |node| text_of(node, name))
+    }
+
+    fn text(&self, name: &str) -> Result<String> {
+        self.raw_text(name).map(printable)
+    }
+
+    fn texts(&self, name: &str) -> Result<Vec<String>> {
+        Ok(self.list(name, |item| text_of(item, name).map(printable))?.unwrap_or_default())
+    }
+
+    fn flag(&self, name: &str) -> Result<bool> {
+        let Some(node) = self.get(name) else { return Ok(false) };
+        node.as_bool(Dialect::V2).ok_or_else(|| wrong_type(node, name, "true or false"))
+    }
+
+    fn list<T>(&self, name: &str, read: impl Fn(&Node) -> Result<T>) -> Result<Option<Vec<T>>> {
+        let Some(node) = self.get(name) else { return Ok(None) };
+        let items = node.as_sequence().ok_or_else(|| wrong_type(node, name, "a list"))?;
+        items.iter().map(read).collect::<Result<_>>().map(Some)
+    }
+}
+
+/// A scalar is typed and then printed, so `appVersion: 1.10` is "1.1".
+fn text_of(node: &Node, name: &str) -> Result<String> {
+    Ok(match node.resolve(Dialect::V2).ok_or_else(|| wrong_type(node, name, "a string"))? {
+        Scalar::Null => String::new(),
+        Scalar::Bool(truth) => truth.to_string(),
+        Scalar::Int(number) => number.to_string(),
+        Scalar::Float(number) => {
+            // Only the digits of a 32-bit float are kept.
+            let shortened = (number as f32).to_string().parse().unwrap_or(number);
+            format_float(shortened, FloatFormat::General, None)
+        }
+        _ => node.text().unwrap_or_default().to_owned(),
+    })
+}
+
+fn printable(text: String) -> String {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text;
+    }
+    let spaced = text.chars().map(|rune| if rune.is_whitespace() { ' ' } else { rune });
+    spaced.filter(|rune| is_print(*rune)).collect()
+}
+
+pub(crate) fn wrong_type(node: &Node, what: &str, wanted: &str) -> Error {
+    node.error(format!("{what} must be {wanted}, not {}", node.describe(Dialect::V2)))
+}

@@ -1,0 +1,191 @@
+//! From the templates' text to objects: CRDs first, then manifests by kind, then hooks by kind.
+
+mod exponents;
+mod order;
+mod split;
+
+pub(crate) use exponents::warn_of_exponents;
+use hydrant_diag::{Error, ErrorKind, Result, ResultExt};
+use hydrant_gostd::path::ext;
+use hydrant_gostd::strings::{trim_end_by, trim_space};
+use hydrant_host::{Host, Path};
+use hydrant_krm::{Resource, resources_of};
+use hydrant_yaml::{Dialect, Node};
+
+use crate::chart::wrong_type;
+use crate::render::Output;
+use crate::values::Instance;
+use crate::{HelmVersion, Release};
+
+const HOOK: &str = "helm.sh/hook";
+const TEST_EVENTS: [&str; 2] = ["test", "test-success"];
+const OTHER_EVENTS: [&str; 8] = [
+    "pre-install",
+    "post-install",
+    "pre-delete",
+    "post-delete",
+    "pre-upgrade",
+    "post-upgrade",
+    "pre-rollback",
+    "post-rollback",
+];
+
+struct Document<'a> {
+    file: &'a Path,
+    text: &'a [u8],
+    node: Node,
+}
+
+pub(crate) fn collect(
+    host: &dyn Host,
+    root: &Instance<'_>,
+    outputs: &[Output<'_>],
+    release: &Release,
+) -> Result<Vec<Resource>> {
+    let helm = root.chart.helm();
+    let (mut manifests, mut hooks) = (Vec::new(), Vec::new());
+    for output in outputs {
+        for text in split::documents(&output.text) {
+            let text = if helm.keeps_space_at_end_of_file() { text } else { trim_space(text) };
+            let document = Document::parse(host, &output.file.path, text)?;
+            match document.hook_events() {
+                None => manifests.push(document),
+                Some(events) if keeps_hook(host, &document, &events, release) => {
+                    hooks.push(document)
+                }
+                Some(_) => {}
+            }
+        }
+    }
+    sort_by_kind(&mut manifests, helm);
+    sort_by_kind(&mut hooks, helm);
+    // Helm trims the end of all that it prints before the hooks.
+    if let Some(last) = manifests.last_mut().filter(|last| depends_on_final_space(last.text)) {
+        *last = Document::parse(host, last.file, trim_space(last.text))?;
+    }
+
+    let mut resources = Vec::with_capacity(manifests.len() + hooks.len());
+    if release.include_crds {
+        let mut files = Vec::new();
+        find_crds(host, root, &mut files)?;
+        for (index, (file, text)) in files.iter().enumerate() {
+            let is_last = manifests.is_empty() && index + 1 == files.len();
+            resources.extend(read_crds(host, file, text, is_last)?);
+        }
+    }
+    for Document { file, node, .. } in manifests.into_iter().chain(hooks) {
+        let first = resources.len();
+        resources.extend(resources_of([node], file)?);
+        // Lines of the output are not lines of the template.
+        resources[first..].iter_mut().for_each(|resource| resource.origin.line = 0);
+    }
+    Ok(resources)
+}
+
+impl<'a> Document<'a> {
+    fn parse(host: &dyn Host, file: &'a Path, text: &'a [u8]) -> Result<Self> {
+        // Helm prints a line break after each document.
+        let node = hydrant_yaml::parse_first([text, b"\n"].concat(), Dialect::V2, host.limits())
+            .and_then(|node| check_head(&node).map(|()| node))
+            .map_err(in_output)
+            .in_file(file)?;
+        Ok(Self { file, text, node })
+    }
+
+    fn kind(&self) -> &str {
+        self.node.get_str("kind").unwrap_or_default()
+    }
+
+    /// `None` unless it is a hook.
+    fn hook_events(&self) -> Option<Vec<String>> {
+        let events = self.node.lookup(&["metadata", "annotations", HOOK])?;
+        let events = events.as_str().unwrap_or_default().split(',');
+        Some(events.map(|event| event.trim().to_lowercase()).collect())
+    }
+}
+
+fn in_output(error: Error) -> Error {
+    match error.kind() {
+        ErrorKind::Input if error.line().is_some() => error
+            .context("the template's output is not valid")
+            .with_note("the line is that of the rendered document, not of the template"),
+        _ => error,
+    }
+}
+
+/// Helm decodes these few fields, and fails if they have other shapes.
+fn check_head(document: &Node) -> Result<()> {
+    let mapping = |node: Option<&Node>, what| match node {
+        Some(node) if !node.is_mapping() && !node.is_null() => {
+            Err(wrong_type(node, what, "a mapping"))
+        }
+        _ => Ok(()),
+    };
+    let annotations = document.lookup(&["metadata", "annotations"]);
+    mapping(Some(document), "a document")?;
+    mapping(document.get("metadata"), "metadata")?;
+    mapping(annotations, "metadata.annotations")?;
+
+    let fields = [&["apiVersion"][..], &["kind"], &["metadata", "name"]].into_iter();
+    let fields = fields.filter_map(|path| Some((*path.last()?, document.lookup(path)?)));
+    let mut strings = fields.chain(annotations.into_iter().flat_map(Node::entries));
+    match strings.find(|(_, node)| !node.is_scalar()) {
+        Some((name, node)) => Err(wrong_type(node, name, "a string")),
+        None => Ok(()),
+    }
+}
+
+fn keeps_hook(host: &dyn Host, hook: &Document<'_>, events: &[String], release: &Release) -> bool {
+    let is_test = |event: &String| TEST_EVENTS.contains(&event.as_str());
+    let is_known = |event: &&String| is_test(event) || OTHER_EVENTS.contains(&event.as_str());
+    if let Some(unknown) = events.iter().find(|event| !is_known(event)) {
+        let message = format!("a {} is left out: Helm knows no hook {unknown:?}", hook.kind());
+        host.warn(Error::new(message).in_file(hook.file));
+        return false;
+    }
+    !(release.skip_hooks || (release.skip_tests && events.iter().any(is_test)))
+}
+
+/// Kinds that Helm does not know go last, by name. Equal kinds keep their order.
+fn sort_by_kind(documents: &mut [Document<'_>], helm: HelmVersion) {
+    documents.sort_by_cached_key(|one| (order::rank(one.kind(), helm), one.kind().to_owned()));
+}
+
+/// Whether trimming the end of `text` may change what it means. Final line breaks matter only to a
+/// block scalar that keeps them, whose header has a `+`.
+fn depends_on_final_space(text: &[u8]) -> bool {
+    let is_line_break = |character| matches!(character, '\n' | '\r');
+    let follows_header = |position: usize| {
+        text[..position].last().is_some_and(|byte| matches!(byte, b'|' | b'>' | b'1'..=b'9'))
+    };
+    trim_end_by(text, is_line_break).len() != trim_end_by(text, char::is_whitespace).len()
+        || memchr::memchr_iter(b'+', text).any(follows_header)
+}
+
+fn find_crds<'a>(
+    host: &dyn Host,
+    instance: &Instance<'a>,
+    found: &mut Vec<(&'a Path, &'a [u8])>,
+) -> Result<()> {
+    for (file, text) in instance.chart.files(host)? {
+        let is_manifest = [".yaml", ".yml", ".json"]
+            .iter()
+            .any(|known| ext(&file.name).eq_ignore_ascii_case(known));
+        if is_manifest && file.name.starts_with("crds/") {
+            found.push((&file.path, text));
+        }
+    }
+    instance.subcharts.iter().try_for_each(|subchart| find_crds(host, subchart, found))
+}
+
+/// Helm prints these files as they are, each with a line break after it.
+fn read_crds(host: &dyn Host, file: &Path, text: &[u8], is_last: bool) -> Result<Vec<Resource>> {
+    let documents = if text.ends_with(b"\n") && !depends_on_final_space(text) {
+        hydrant_yaml::parse_all(text, Dialect::V2, host.limits())
+    } else {
+        let text = hydrant_yaml::decode_text(text).in_file(file)?;
+        let text = if is_last { text.trim_end() } else { &text };
+        hydrant_yaml::parse_all([text, "\n"].concat(), Dialect::V2, host.limits())
+    };
+    resources_of(documents.in_file(file)?, file)
+}

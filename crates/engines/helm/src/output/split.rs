@@ -1,0 +1,31 @@
+//! Cuts a template's output into documents, by text alone, as Helm does.
+
+use hydrant_gostd::strings::{trim_end_by, trim_space, trim_start_by};
+use memchr::memmem;
+
+const SEPARATOR: &[u8] = b"---";
+
+/// The documents that are not blank, without the space before them. Only the last of the file keeps
+/// the space after it.
+///
+/// Any line that starts with `---` separates, whatever follows on it. A separator takes the line
+/// breaks after it too, so one that follows at once stays at the start of its document.
+pub(super) fn documents(output: &[u8]) -> Vec<&[u8]> {
+    let mut rest = trim_start_by(output, char::is_whitespace);
+    if let Some(after) = rest.strip_prefix(SEPARATOR) {
+        rest = trim_start_by(after, is_regex_space);
+    }
+    let mut documents = Vec::new();
+    while let Some(position) = memmem::find(rest, b"\n---") {
+        documents.push(trim_end_by(&rest[..position], is_regex_space));
+        rest = trim_start_by(&rest[position + 1 + SEPARATOR.len()..], is_regex_space);
+    }
+    documents.push(rest);
+    documents.retain(|document| !trim_space(document).is_empty());
+    documents.into_iter().map(|document| trim_start_by(document, char::is_whitespace)).collect()
+}
+
+/// Go's `\s`.
+fn is_regex_space(character: char) -> bool {
+    character.is_ascii_whitespace()
+}

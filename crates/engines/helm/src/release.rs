@@ -1,0 +1,66 @@
+//! What one render of a chart is given.
+
+use hydrant_diag::{Result, error};
+use hydrant_host::Path;
+
+use crate::{Setting, ValuesSource};
+
+const LONGEST_NAME: usize = 53;
+
+/// The arguments of `helm template`. The default is that command without flags.
+#[derive(Debug, Clone)]
+pub struct Release {
+    pub name: String,
+    pub namespace: String,
+    /// Without one, the version that Helm was built for.
+    pub kube_version: Option<String>,
+    /// In addition to those that Helm knows.
+    pub api_versions: Vec<String>,
+    /// A later one wins.
+    pub values: Vec<ValuesSource>,
+    /// Applied after `values`.
+    pub settings: Vec<Setting>,
+    /// Where the paths of `--set-file` start.
+    pub folder: Path,
+    pub include_crds: bool,
+    pub skip_tests: bool,
+    pub skip_hooks: bool,
+    pub skip_schema_validation: bool,
+    pub is_upgrade: bool,
+}
+
+impl Default for Release {
+    fn default() -> Self {
+        Self {
+            name: "release-name".into(),
+            namespace: "default".into(),
+            kube_version: None,
+            api_versions: Vec::new(),
+            values: Vec::new(),
+            settings: Vec::new(),
+            folder: Path::root(),
+            include_crds: false,
+            skip_tests: false,
+            skip_hooks: false,
+            skip_schema_validation: false,
+            is_upgrade: false,
+        }
+    }
+}
+
+impl Release {
+    pub(crate) fn check_name(&self) -> Result<()> {
+        let is_label = |label: &str| {
+            let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
+            !label.is_empty() && label.trim_matches('-') == label && label.bytes().all(is_allowed)
+        };
+        let name = &self.name;
+        if name.len() <= LONGEST_NAME && name.split('.').all(is_label) {
+            return Ok(());
+        }
+        Err(error!(
+            "the release name {name:?} must be at most {LONGEST_NAME} lower-case letters, digits, \
+             dashes and dots, with a letter or digit at each end"
+        ))
+    }
+}

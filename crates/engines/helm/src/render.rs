@@ -1,0 +1,135 @@
+//! Runs the templates of one release.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use hydrant_diag::{Limit, Result, ResultExt, error};
+use hydrant_gotemplate::{Context, Map, MissingKey, Str, Template, Templates, Value};
+use hydrant_host::Host;
+use hydrant_krm::Resource;
+
+use crate::builtins::{Builtins, KubeVersion, with_methods};
+use crate::chart::{File, ParsedPartials, is_in_range};
+use crate::functions::{Lookups, library, without_no_value};
+use crate::values::{self, Instance, table};
+use crate::{Chart, Release, output, schema};
+
+impl Chart {
+    /// The objects of `helm template`, in its order. Each has its template or CRD file as origin.
+    pub fn render(&self, host: &dyn Host, release: &Release) -> Result<Vec<Resource>> {
+        let helm = self.helm();
+        let kube_version = release.kube_version.as_deref();
+        let kube_version =
+            KubeVersion::parse(kube_version.unwrap_or(helm.identity().default_kube_version), helm)?;
+        self.check_installable(&kube_version).in_file(self.metadata_path())?;
+        release.check_name()?;
+
+        let values = values::given(host, release, helm)?;
+        let root = Instance::resolve(self, &values, host.limits()).in_file(self.metadata_path())?;
+        if !release.skip_schema_validation {
+            schema::validate(host, &root, &values, "")?;
+        }
+
+        let mut plan = Plan {
+            host,
+            builtins: Builtins::new(release, kube_version),
+            partials: ParsedPartials::default(),
+            steps: BTreeMap::new(),
+        };
+        plan.add(&root, &values, self.name(), true)?;
+        let outputs = plan.run(self)?;
+        output::warn_of_exponents(host, &outputs, &values);
+        output::collect(host, &root, &outputs, release)
+    }
+
+    fn check_installable(&self, kube_version: &KubeVersion) -> Result<()> {
+        if self.metadata().is_library() {
+            return Err(error!("{} is a library chart, which cannot be rendered", self.name()));
+        }
+        let (range, version) = (&self.metadata().kube_version, &kube_version.normalized);
+        if range.is_empty() || is_in_range(version, range) {
+            return Ok(());
+        }
+        Err(error!("the chart requires kubeVersion {range}, but Kubernetes is {version}"))
+    }
+}
+
+/// What one template printed.
+pub(crate) struct Output<'a> {
+    pub(crate) file: &'a File,
+    pub(crate) text: Str,
+}
+
+struct Plan<'a> {
+    host: &'a dyn Host,
+    builtins: Builtins,
+    partials: ParsedPartials,
+    /// By the name that Helm gives a template: `app/charts/db/templates/service.yaml`.
+    steps: BTreeMap<String, Step<'a>>,
+}
+
+struct Step<'a> {
+    file: &'a File,
+    template: &'a Template,
+    /// One map for all the templates of a chart: what one sets in it, the next can read.
+    scope: Map,
+    base_path: Str,
+}
+
+impl<'a> Plan<'a> {
+    /// Adds the templates of `instance` and of its subcharts, and gives its scope.
+    fn add(
+        &mut self,
+        instance: &Instance<'a>,
+        values: &Map,
+        path: &str,
+        is_root: bool,
+    ) -> Result<Map> {
+        let subcharts = Map::new();
+        for subchart in &instance.subcharts {
+            // A dot in a subchart's name is read as a path, so such a chart gets no values.
+            let values = table(values, subchart.name).unwrap_or_default();
+            let path = format!("{path}/charts/{}", subchart.name);
+            subcharts.insert(subchart.name, self.add(subchart, &values, &path, false)?);
+        }
+        let scope = self.builtins.scope(self.host, instance, values, is_root)?;
+        scope.insert("Subcharts", subcharts);
+        let base_path = Str::from(format!("{path}/templates"));
+        for (file, template) in instance.chart.templates(self.host, &mut self.partials)? {
+            let step = Step { file, template, scope: scope.clone(), base_path: base_path.clone() };
+            self.steps.insert([path, &file.name].join("/"), step);
+        }
+        Ok(scope)
+    }
+
+    /// The outputs, in the order of the templates' names.
+    fn run(&self, chart: &Chart) -> Result<Vec<Output<'a>>> {
+        // Deepest first and then from z to a, so the top chart's first file has the last word.
+        let mut steps: Vec<_> = self.steps.iter().enumerate().collect();
+        steps.sort_by_cached_key(|(index, (name, _))| Reverse((name.matches('/').count(), *index)));
+        let mut templates = Templates::new();
+        for (_, (name, step)) in &steps {
+            templates.add(*name, &step.file.path, step.template);
+        }
+
+        let lookups = Lookups::default();
+        let mut context = Context::new(self.host, library(chart.helm()), &templates)
+            .with_missing_key(MissingKey::Zero)
+            .with_state(&lookups);
+        let (mut outputs, mut written) = (BTreeMap::new(), 0);
+        for (index, (name, step)) in steps.iter().filter(|(_, (_, step))| !step.file.is_partial()) {
+            let current = [("Name", Str::from(*name)), ("BasePath", step.base_path.clone())];
+            step.scope.insert("Template", with_methods(Map::from_iter(current), chart.helm()));
+            let dot = Value::Map(with_methods(step.scope.clone(), chart.helm()));
+            let text = context.execute(name.as_bytes(), &dot).in_file(&step.file.path)?;
+            lookups.take_warnings().for_each(|one| self.host.warn(one.in_file(&step.file.path)));
+            written += text.len() as u64;
+            self.host.limits().check(Limit::OutputBytes, written).in_file(&step.file.path)?;
+            // Notes are run, since they can fail, but they are no manifests.
+            if !name.ends_with("NOTES.txt") {
+                outputs.insert(*index, Output { file: step.file, text: without_no_value(text) });
+            }
+        }
+        Ok(outputs.into_values().collect())
+    }
+}

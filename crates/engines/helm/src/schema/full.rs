@@ -1,0 +1,87 @@
+//! Validation by every dialect of JSON Schema, with the Rust edition of the library that Helm uses.
+
+use boon::{CompileError, Compiler, ErrorKind, Schemas, UrlLoader, ValidationError};
+use hydrant_diag::{Error, Result, error};
+use serde_json::Value as Json;
+
+use crate::HelmVersion;
+
+const SCHEMA_URL: &str = "file:///values.schema.json";
+const MOST_FAULTS: usize = 8;
+const SKIP_HINT: &str = "the parameter helm-skip-schema-validation turns the check off";
+
+/// Reads no file and no URL.
+struct NoLoader(HelmVersion);
+
+impl UrlLoader for NoLoader {
+    fn load(&self, url: &str) -> Result<Json, Box<dyn std::error::Error>> {
+        if self.0.ignores_urn_references() && url.starts_with("urn:") {
+            return Ok(Json::Bool(true));
+        }
+        Err("not loaded".into())
+    }
+}
+
+/// `section` is the dotted path of `values` among the release's values.
+pub(super) fn validate(
+    schema: Json,
+    values: &Json,
+    section: &str,
+    helm: HelmVersion,
+) -> Result<()> {
+    let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
+    compiler.use_loader(Box::new(NoLoader(helm)));
+    compiler.add_resource(SCHEMA_URL, schema).map_err(unusable)?;
+    let index = compiler.compile(SCHEMA_URL, &mut schemas).map_err(unusable)?;
+    schemas.validate(values, index).map_err(|failure| {
+        error!("the values do not meet the schema: {}", faults(&failure, section))
+    })
+}
+
+fn unusable(failure: CompileError) -> Error {
+    let error = match failure {
+        CompileError::LoadUrlError { url, .. } | CompileError::UnsupportedUrlScheme { url } => {
+            Error::unsupported(format!("the schema refers to {url}, which Hydrant does not load"))
+        }
+        CompileError::ValidationError { src, .. } => {
+            error!("the schema is not valid: {}", faults(&src, ""))
+        }
+        other => error!("the schema is not valid: {other}"),
+    };
+    error.with_hint(SKIP_HINT)
+}
+
+/// The innermost causes, in one line.
+fn faults(failure: &ValidationError<'_, '_>, section: &str) -> String {
+    let (mut pending, mut faults) = (vec![failure], Vec::new());
+    while let Some(failure) = pending.pop() {
+        pending.extend(&failure.causes);
+        if failure.causes.is_empty() {
+            let path = format!("{section}{}", failure.instance_location).replace('/', ".");
+            let path = path.trim_start_matches('.').replace("~1", "/").replace("~0", "~");
+            let separator = if path.is_empty() { "" } else { ": " };
+            faults.push(format!("{path}{separator}{}", describe(&failure.kind)));
+        }
+    }
+    faults.sort();
+    faults.dedup();
+    let hidden = faults.len().saturating_sub(MOST_FAULTS);
+    faults.truncate(MOST_FAULTS);
+    faults.extend((hidden > 0).then(|| format!("and {hidden} more")));
+    faults.join("; ")
+}
+
+/// Never quotes the value, which may be a secret.
+fn describe(kind: &ErrorKind<'_, '_>) -> String {
+    match kind {
+        ErrorKind::Format { want, .. } => format!("is not a valid {want}"),
+        ErrorKind::Pattern { want, .. } => format!("does not match the pattern {want}"),
+        ErrorKind::Minimum { want, .. } => format!("must be at least {want}"),
+        ErrorKind::Maximum { want, .. } => format!("must be at most {want}"),
+        ErrorKind::ExclusiveMinimum { want, .. } => format!("must be more than {want}"),
+        ErrorKind::ExclusiveMaximum { want, .. } => format!("must be less than {want}"),
+        ErrorKind::MultipleOf { want, .. } => format!("must be a multiple of {want}"),
+        ErrorKind::FalseSchema => "is not allowed".to_owned(),
+        other => other.to_string(),
+    }
+}

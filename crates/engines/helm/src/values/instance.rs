@@ -1,0 +1,194 @@
+//! The tree of charts that takes part in one release: aliases, conditions, tags and imports.
+
+use std::collections::BTreeSet;
+
+use hydrant_diag::{Limit, Limits, Result};
+use hydrant_gotemplate::{Map, Str, Value};
+use hydrant_yaml::Node;
+
+use super::coalesce::{GLOBAL, coalesce};
+use super::merge_documents;
+use super::tables::{Nulls, copy_where, deep_copy, fill, leaf, table};
+use crate::chart::{Chart, Dependency};
+
+const TAGS: &str = "tags";
+
+/// The keys that decide which subcharts are enabled.
+type Switches<'a> = BTreeSet<&'a [u8]>;
+
+/// One use of a chart. A chart with two aliases has two.
+pub(crate) struct Instance<'a> {
+    pub(crate) chart: &'a Chart,
+    /// The alias, if there is one.
+    pub(crate) name: &'a str,
+    /// As `.Chart.Dependencies` shows them: the enabled ones, named by their aliases.
+    pub(crate) dependencies: Option<Vec<Dependency>>,
+    pub(crate) subcharts: Vec<Instance<'a>>,
+    /// The defaults after `import-values`, with those of the subcharts inside.
+    gathered: Option<Map>,
+}
+
+impl<'a> Instance<'a> {
+    /// Chooses the subcharts by the user's `values`, and fills those with all defaults.
+    pub(crate) fn resolve(chart: &'a Chart, values: &Map, limits: &Limits) -> Result<Self> {
+        let mut root = Self::new(chart, chart.name());
+        let mut switches = Switches::from([GLOBAL.as_bytes(), TAGS.as_bytes()]);
+        collect_switches(chart, &mut switches);
+        root.choose_subcharts(values, "", &switches, limits)?;
+        root.gather_defaults(limits)?;
+        coalesce(&root, values, Nulls::Delete, &|instance| match &instance.gathered {
+            Some(gathered) => Ok(gathered.clone()),
+            None => merge_documents(instance.chart.values()),
+        })?;
+        Ok(root)
+    }
+
+    fn new(chart: &'a Chart, name: &'a str) -> Self {
+        let subcharts = chart.subcharts().iter().map(|chart| Self::new(chart, chart.name()));
+        Self {
+            chart,
+            name,
+            dependencies: chart.metadata().dependencies.clone(),
+            subcharts: subcharts.collect(),
+            gathered: None,
+        }
+    }
+
+    /// `prefix` leads from the top of `values` to this chart's section.
+    fn choose_subcharts(
+        &mut self,
+        values: &Map,
+        prefix: &str,
+        switches: &Switches<'_>,
+        limits: &Limits,
+    ) -> Result<()> {
+        // Below a chart that declares no dependencies, Helm heeds no alias and no condition.
+        let Some(declared) = &self.chart.metadata().dependencies else { return Ok(()) };
+        self.apply_aliases(declared);
+
+        // Coalescing treats each key alone, so the few keys that matter here stand for all.
+        let values = copy_where(values, &|key: &Str| switches.contains(key.as_bytes()), limits)?;
+        // Even a subchart's defaults go to the top here, so its own `tags` count.
+        coalesce(self, &values, Nulls::Delete, &|instance| {
+            let documents = instance.chart.values().iter();
+            merge_documents(&documents.map(|node| pruned(node, switches)).collect::<Vec<_>>())
+        })?;
+
+        let (enabled, disabled): (Vec<_>, Vec<_>) =
+            declared.iter().partition(|dependency| is_enabled(dependency, &values, prefix));
+        self.subcharts.retain(|subchart| disabled.iter().all(|off| off.key() != subchart.name));
+        let enabled = enabled.into_iter().map(|dependency| Dependency {
+            name: dependency.key().to_owned(),
+            enabled: true,
+            ..dependency.clone()
+        });
+        self.dependencies = Some(enabled.collect::<Vec<_>>()).filter(|list| !list.is_empty());
+
+        for subchart in &mut self.subcharts {
+            let prefix = format!("{prefix}{}.", subchart.name);
+            subchart.choose_subcharts(&values, &prefix, switches, limits)?;
+        }
+        Ok(())
+    }
+
+    /// A subchart that matches no dependency's name and version stays, under its own name.
+    fn apply_aliases(&mut self, declared: &'a [Dependency]) {
+        self.subcharts.retain(|subchart| !declared.iter().any(|one| one.accepts(subchart.chart)));
+        for dependency in declared {
+            let found = self.chart.subcharts().iter().find(|chart| dependency.accepts(chart));
+            self.subcharts.extend(found.map(|chart| Self::new(chart, dependency.key())));
+        }
+    }
+
+    /// Imports see only defaults, never the user's values.
+    fn gather_defaults(&mut self, limits: &Limits) -> Result<()> {
+        for subchart in &mut self.subcharts {
+            subchart.gather_defaults(limits)?;
+        }
+        let Some(dependencies) = &self.dependencies else { return Ok(()) };
+        let defaults = Map::new();
+        coalesce(self, &defaults, Nulls::Keep, &|instance| match &instance.gathered {
+            Some(gathered) => deep_copy(gathered, limits),
+            None => merge_documents(instance.chart.values()),
+        })?;
+
+        self.gathered = Some(match import(dependencies, &defaults, limits)? {
+            Some(imported) => {
+                let defaults = deep_copy(&defaults, limits)?;
+                fill(&defaults, &imported, Nulls::Keep);
+                defaults
+            }
+            None => {
+                self.unshare_globals(&defaults, limits)?;
+                defaults
+            }
+        });
+        Ok(())
+    }
+
+    /// Globals are all that coalescing shares, so this has the effect of a deep copy.
+    fn unshare_globals(&self, values: &Map, limits: &Limits) -> Result<()> {
+        if let Some(globals) = table(values, GLOBAL) {
+            values.insert(GLOBAL, deep_copy(&globals, limits)?);
+        }
+        for subchart in &self.subcharts {
+            if let Some(Value::Map(section)) = values.get(subchart.name) {
+                subchart.unshare_globals(&section, limits)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn collect_switches<'a>(chart: &'a Chart, switches: &mut Switches<'a>) {
+    for dependency in chart.metadata().dependencies.iter().flatten() {
+        let conditions = dependency.condition.trim().split([',', '.']);
+        let tags = dependency.tags.iter().map(String::as_str);
+        let name = dependency.key();
+        switches.extend(conditions.chain(tags).chain([name]).map(str::as_bytes));
+    }
+    for subchart in chart.subcharts() {
+        switches.insert(subchart.name().as_bytes());
+        collect_switches(subchart, switches);
+    }
+}
+
+fn pruned(node: &Node, switches: &Switches<'_>) -> Node {
+    let Some(mapping) = node.as_mapping() else { return node.clone() };
+    let is_switch = |key: &Node| key.text().is_some_and(|key| switches.contains(key.as_bytes()));
+    let kept = mapping.pairs().filter(|(key, _)| is_switch(key));
+    Node::mapping(kept.map(|(key, value)| (key.clone(), pruned(value, switches))))
+}
+
+/// The first condition that is a boolean decides. Without one, any true tag beats the false ones.
+fn is_enabled(dependency: &Dependency, values: &Map, prefix: &str) -> bool {
+    // Spaces after a comma are not trimmed, so such a path is never found.
+    let mut paths = dependency.condition.trim().split(',').filter(|path| !path.is_empty());
+    let condition = paths.find_map(|path| leaf(values, &format!("{prefix}{path}"))?.as_bool());
+    let tags = || {
+        let tags = table(values, TAGS)?;
+        dependency.tags.iter().filter_map(|tag| tags.get(tag)?.as_bool()).max()
+    };
+    condition.or_else(tags).unwrap_or(true)
+}
+
+/// What `import-values` takes from `defaults`, if anything. An earlier import wins.
+fn import(dependencies: &[Dependency], defaults: &Map, limits: &Limits) -> Result<Option<Map>> {
+    let mut imported = None;
+    for dependency in dependencies {
+        for (child, parent) in dependency.imports() {
+            let path = format!("{}.{child}", dependency.name);
+            let Some(mut found) = table(defaults, &path) else { continue };
+            if parent != "." {
+                limits.check(Limit::Nesting, parent.split('.').count() as u64)?;
+                found = parent.rsplit('.').fold(found, |map, key| Map::from_iter([(key, map)]));
+            }
+            let imported = imported.get_or_insert_with(Map::new);
+            // Imports share their maps with the subchart's section, and later ones show there too.
+            fill(imported, &found, Nulls::Keep);
+            // So a map can come to hold itself. Copying finds that, by the limit on nesting.
+            deep_copy(imported, limits)?;
+        }
+    }
+    Ok(imported)
+}

@@ -1,0 +1,164 @@
+//! A release's values: what the user gives, and how the charts' defaults join it.
+
+mod coalesce;
+mod instance;
+mod set;
+mod tables;
+
+use std::borrow::Cow;
+
+use hydrant_diag::{Limits, Result, ResultExt, error};
+use hydrant_gotemplate::{Map, Numbers, Value};
+use hydrant_host::{Host, Path, Remote};
+use hydrant_yaml::{Dialect, Node};
+pub(crate) use instance::Instance;
+pub(crate) use set::parse_json;
+pub use set::{SetKind, Setting};
+use tables::overlay;
+pub(crate) use tables::{leaf, table};
+
+use crate::chart::wrong_type;
+use crate::{HelmVersion, Release};
+
+/// The prefix by which the helm-secrets plugin names an encrypted file.
+pub const SECRETS_SCHEME: &str = "secrets://";
+
+/// One argument of `--values`. A file that SOPS encrypted is decrypted.
+#[derive(Debug, Clone)]
+pub enum ValuesSource {
+    File(Path),
+    Url(String),
+    /// YAML.
+    Text(String),
+    /// Read in [`Dialect::V2`].
+    Node(Node),
+}
+
+/// The user's values, before any default.
+pub(crate) fn given(host: &dyn Host, release: &Release, helm: HelmVersion) -> Result<Map> {
+    let values = Map::new();
+    let read_file = |path: &Path| read_documents(host, &host.read(path)?, path, helm);
+    for source in &release.values {
+        let documents = match source {
+            ValuesSource::File(path) => read_file(path)?,
+            ValuesSource::Url(url) => read_file(&host.fetch(&Remote::File { url: url.clone() })?)?,
+            ValuesSource::Text(text) => {
+                parse_plain(text.as_bytes(), helm, host.limits()).in_file("inline values")?
+            }
+            ValuesSource::Node(node) => vec![node.clone()],
+        };
+        overlay(&values, &merge_documents(&documents)?);
+    }
+    let mut settings: Vec<_> = release.settings.iter().collect();
+    settings.sort_by_key(|setting| setting.kind);
+    for setting in settings {
+        apply(host, &values, setting, &release.folder, helm).context(setting.kind.flag())?;
+    }
+    Ok(values)
+}
+
+fn apply(
+    host: &dyn Host,
+    values: &Map,
+    setting: &Setting,
+    folder: &Path,
+    helm: HelmVersion,
+) -> Result<()> {
+    let is_object = setting.kind == SetKind::Json && setting.text.trim_start().starts_with('{');
+    if is_object && helm.sets_whole_json_objects() {
+        if let Value::Map(object) = parse_json(setting.text.as_bytes(), host.limits())? {
+            overlay(values, &object);
+        }
+        return Ok(());
+    }
+    let read_file = |name: &str| {
+        let content = match name.strip_prefix(SECRETS_SCHEME) {
+            Some(name) => {
+                let path = folder.join(name)?;
+                host.decrypt(&path, &host.read(&path)?)?
+            }
+            None if name.starts_with("https://") || name.starts_with("http://") => {
+                host.read(&host.fetch(&Remote::File { url: name.to_owned() })?)?
+            }
+            None => host.read(&folder.join(name)?)?,
+        };
+        Ok(Value::from(&content[..]))
+    };
+    set::apply(values, setting, &read_file, host.limits())
+}
+
+/// The documents of the values file at `path`, decrypted if need be.
+pub(crate) fn read_documents(
+    host: &dyn Host,
+    text: &[u8],
+    path: &Path,
+    helm: HelmVersion,
+) -> Result<Vec<Node>> {
+    let documents = parse(text, helm, host.limits()).in_file(path)?;
+    if !documents.iter().any(is_encrypted) {
+        return Ok(documents);
+    }
+    parse_plain(&host.decrypt(path, text)?, helm, host.limits()).in_file(path)
+}
+
+/// A chart may have settings named `sops`, but only SOPS writes an encrypted `mac` among them.
+fn is_encrypted(document: &Node) -> bool {
+    document.lookup_str(&["sops", "mac"]).is_some_and(|mac| mac.starts_with("ENC["))
+}
+
+fn parse_plain(text: &[u8], helm: HelmVersion, limits: &Limits) -> Result<Vec<Node>> {
+    let documents = parse(text, helm, limits)?;
+    if documents.iter().any(is_encrypted) {
+        return Err(error!("these values are encrypted by SOPS, which only a values file may be"));
+    }
+    Ok(documents)
+}
+
+fn parse(text: &[u8], helm: HelmVersion, limits: &Limits) -> Result<Vec<Node>> {
+    let documents = if helm.merges_all_documents_of_values() {
+        let mut text = Cow::Borrowed(text);
+        if !text.ends_with(b"\n") {
+            text = Cow::Owned([hydrant_yaml::decode_text(&text)?.as_bytes(), b"\n"].concat());
+        }
+        hydrant_yaml::parse_all(text, Dialect::V2, limits)?
+    } else {
+        vec![hydrant_yaml::parse_first(text, Dialect::V2, limits)?]
+    };
+    documents.iter().try_for_each(check_document)?;
+    Ok(documents)
+}
+
+/// Finds, while the file's name is at hand, what a later conversion would refuse.
+fn check_document(document: &Node) -> Result<()> {
+    if document.is_mapping() || document.is_null() {
+        return Ok(());
+    }
+    Err(wrong_type(document, "values", "a mapping"))
+}
+
+/// A new map, which shares nothing with any other.
+pub(crate) fn merge_documents(documents: &[Node]) -> Result<Map> {
+    let mut merged: Option<Map> = None;
+    for document in documents {
+        check_document(document)?;
+        if let Value::Map(map) = Value::from_node(document, Dialect::V2, Numbers::Float)? {
+            match &merged {
+                Some(merged) => overlay(merged, &map),
+                None => merged = Some(map),
+            }
+        }
+    }
+    Ok(merged.unwrap_or_default())
+}
+
+/// What `value` is, for a message that must not quote it.
+fn describe(value: &Value) -> &'static str {
+    match value {
+        Value::Nil => "null",
+        Value::Bool(_) => "a boolean",
+        Value::String(_) => "a string",
+        Value::List(_) => "a list",
+        Value::Map(_) => "a map",
+        _ => "a number",
+    }
+}

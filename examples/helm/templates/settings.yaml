@@ -1,0 +1,9 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ .Release.Name }}-settings
+data:
+  {{- toYaml .Values.settings | nindent 2 }}
+  {{- if .Values.cache.enabled }}
+  CACHE_HOST: {{ .Release.Name }}-cache
+  {{- end }}

@@ -1,0 +1,5 @@
+replicas: 3
+
+cache:
+  enabled: true
+  memory: 1gb

@@ -1,0 +1,7 @@
+replicas: 1
+image: nginx
+settings:
+  CURRENCY: EUR
+
+cache:
+  enabled: false
