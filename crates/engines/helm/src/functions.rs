@@ -32,7 +32,7 @@ const OWN: &[Function] = functions! {
 };
 
 const fn all() -> Library {
-    Library::new().with_all(sprig::FUNCTIONS).with(sprig::TOML).with(OWN)
+    Library::new().with_all(sprig::FUNCTIONS).without("env").without("expandenv").with(sprig::TOML).with(OWN)
 }
 
 static ALL: Library = all();
