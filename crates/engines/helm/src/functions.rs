@@ -32,7 +32,12 @@ const OWN: &[Function] = functions! {
 };
 
 const fn all() -> Library {
-    Library::new().with_all(sprig::FUNCTIONS).without("env").without("expandenv").with(sprig::TOML).with(OWN)
+    Library::new()
+        .with_all(sprig::FUNCTIONS)
+        .without("env")
+        .without("expandenv")
+        .with(sprig::TOML)
+        .with(OWN)
 }
 
 static ALL: Library = all();
@@ -136,16 +141,20 @@ fn from_yaml_array(context: &mut Context<'_>, text: &[u8]) -> Result<Value> {
 }
 
 fn from_json(context: &mut Context<'_>, text: &[u8]) -> Result<Value> {
-    let parsed = parse_json(text, context.limits());
-    recover(parsed.and_then(|value| expect_like(Map::nil().into(), value)), error_map)
+    recover(decode_json(context, text, Map::nil().into()), error_map)
 }
 
 fn from_json_array(context: &mut Context<'_>, text: &[u8]) -> Result<Value> {
-    let parsed = parse_json(text, context.limits());
-    recover(parsed.and_then(|value| expect_like(List::nil().into(), value)), error_list)
+    recover(decode_json(context, text, List::nil().into()), error_list)
 }
 
-/// Templates can print these failures, so they are in Go's words.
+fn decode_json(context: &Context<'_>, text: &[u8], empty: Value) -> Result<Value> {
+    if text.trim_ascii().is_empty() {
+        return Err(Error::new("unexpected end of JSON input"));
+    }
+    expect_like(empty, parse_json(text, context.limits())?)
+}
+
 fn decode_yaml(context: &Context<'_>, text: &[u8], empty: Value) -> Result<Value> {
     let value = hydrant_yaml::parse_first(text, Dialect::V2, context.limits())
         .and_then(|node| Value::from_node(&node, Dialect::V2, Numbers::Float))
@@ -159,7 +168,8 @@ fn decode_yaml(context: &Context<'_>, text: &[u8], empty: Value) -> Result<Value
         .map_err(|error| error.context("error unmarshaling JSON: while decoding JSON"))
 }
 
-/// `value` if it has the type of `empty`, and `empty` if it is nil.
+/// `value` if it has the type of `empty`, and `empty` if it is nil. Templates can print the failure,
+/// so it is in Go's words.
 fn expect_like(empty: Value, value: Value) -> Result<Value> {
     let found = match &value {
         Value::Nil => return Ok(empty),
