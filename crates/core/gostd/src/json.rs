@@ -14,14 +14,10 @@ pub enum Html {
 
 /// Appends `text` in quotes. Each byte that is not UTF-8 becomes `\ufffd`.
 pub fn append_string(out: &mut Vec<u8>, mut text: &[u8], html: Html) {
-    let is_special = |&byte: &u8| match byte {
-        b'<' | b'>' | b'&' => html == Html::Escape,
-        _ => matches!(byte, ..b' ' | b'"' | b'\\' | 0x80..),
-    };
     out.reserve(text.len() + 2);
     out.push(b'"');
     loop {
-        let (plain, rest) = text.split_at(text.iter().position(is_special).unwrap_or(text.len()));
+        let (plain, rest) = text.split_at(plain_length(text, html));
         out.extend_from_slice(plain);
         let Some((rune, width)) = utf8::decode(rest) else { break };
         match rune {
@@ -39,6 +35,32 @@ pub fn append_string(out: &mut Vec<u8>, mut text: &[u8], html: Html) {
         text = &rest[width..];
     }
     out.push(b'"');
+}
+
+/// How many bytes at the start of `text` need no escape. All output passes here, eight bytes at a time.
+#[inline]
+fn plain_length(text: &[u8], html: Html) -> usize {
+    const EACH_BYTE: u64 = u64::from_le_bytes([1; 8]);
+    // These set a byte's top bit. A borrow may set it wrongly, but only after a byte that is right.
+    let below = |word: u64, bound: u8| word.wrapping_sub(EACH_BYTE * u64::from(bound)) & !word;
+    let equal = |word: u64, byte: u8| below(word ^ (EACH_BYTE * u64::from(byte)), 1);
+    let plain_in = |bytes: [u8; 8]| {
+        let word = u64::from_le_bytes(bytes);
+        let mut special = word | below(word, b' ') | equal(word, b'"') | equal(word, b'\\');
+        if html == Html::Escape {
+            special |= equal(word, b'<') | equal(word, b'>') | equal(word, b'&');
+        }
+        (special & (EACH_BYTE << 7)).trailing_zeros() as usize / 8
+    };
+    let (words, tail) = text.as_chunks();
+    for (index, word) in words.iter().enumerate() {
+        let plain = plain_in(*word);
+        if plain < 8 {
+            return index * 8 + plain;
+        }
+    }
+    let padded = tail.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+    words.len() * 8 + plain_in(padded.to_le_bytes())
 }
 
 /// A float as JSON, which has no spelling for NaN and the infinities.
@@ -66,6 +88,18 @@ mod tests {
     fn strings() {
         check(b"<a>\"\n\x08\x01\xFF", Html::Escape, r#""\u003ca\u003e\"\n\b\u0001\ufffd""#);
         check("<é\u{2028}\x7F".as_bytes(), Html::Keep, "\"<é\\u2028\x7F\"");
+    }
+
+    #[test]
+    fn an_escape_is_found_at_every_offset() {
+        for (special, escaped) in
+            [("\"", "\\\""), ("\\", "\\\\"), ("\x1F", "\\u001f"), ("&", "\\u0026")]
+        {
+            for plain in (0..20).map(|length| " ".repeat(length)) {
+                let text = format!("{plain}{special}!{plain}");
+                check(text.as_bytes(), Html::Escape, &format!("\"{plain}{escaped}!{plain}\""));
+            }
+        }
     }
 
     #[test]

@@ -387,7 +387,7 @@ impl Node {
         }
     }
 
-    /// Whether both mean the same. Styles, comments and the order of keys do not count.
+    /// Whether both mean the same, as `1` and `1.0` do. Styles, comments and order of keys do not count.
     pub fn same_value(&self, other: &Node, dialect: Dialect) -> bool {
         match (self.kind(), other.kind()) {
             (Kind::Sequence(left), Kind::Sequence(right)) => {
@@ -400,7 +400,14 @@ impl Node {
                         right.get(key).is_some_and(|other| value.same_value(other, dialect))
                     })
             }
-            (Kind::Scalar(_), Kind::Scalar(_)) => self.resolve(dialect) == other.resolve(dialect),
+            (Kind::Scalar(_), Kind::Scalar(_)) => {
+                match (self.resolve(dialect), other.resolve(dialect)) {
+                    (Some(Scalar::Float(_)), _) | (_, Some(Scalar::Float(_))) => {
+                        self.as_f64() == other.as_f64()
+                    }
+                    (left, right) => left == right,
+                }
+            }
             _ => false,
         }
     }

@@ -35,7 +35,7 @@ impl Parser<'_> {
     }
 
     /// Properties on a line of their own go to `outer`. Those before a key belong to the key.
-    #[inline]
+    #[inline(never)]
     fn opening(&mut self, is_under_key: bool, outer: &mut Properties) -> Result<Opening> {
         let before = self.place();
         loop {
@@ -159,7 +159,7 @@ impl Parser<'_> {
     }
 
     /// Reads a key, unless it is `known` already, and its `:`.
-    #[inline]
+    #[inline(never)]
     fn implicit_key(&mut self, known: Option<Node>) -> Result<Node> {
         let key = match known {
             Some(key) => key,

@@ -38,6 +38,7 @@ fn merge_sources(value: &Node) -> Result<Vec<&Mapping>> {
 
 impl Parser<'_> {
     /// Makes a mapping of the open entries from `first` on.
+    #[inline(never)]
     pub(super) fn close_mapping(&mut self, start: Place, first: usize) -> Result<Node> {
         let mut entries = self.open_entries.split_off(first);
         for (key, _) in entries.iter_mut().flatten() {

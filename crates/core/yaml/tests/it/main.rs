@@ -1,0 +1,7 @@
+#![cfg(test)]
+
+mod config;
+mod generated;
+mod reading;
+mod refusing;
+mod writing;
