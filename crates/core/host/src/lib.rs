@@ -10,6 +10,7 @@ mod path;
 mod recorder;
 mod remote;
 mod services;
+mod sops;
 mod trace;
 mod tree;
 
@@ -26,6 +27,7 @@ pub use path::Path;
 pub use recorder::Recorder;
 pub use remote::{Remote, RepositoryOptions, without_secrets};
 pub use services::{Decrypted, Services, Source};
+pub use sops::{SopsFormat, has_sops_metadata};
 pub use trace::Trace;
 pub use tree::Tree;
 
