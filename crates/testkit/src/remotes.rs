@@ -214,3 +214,15 @@ pub fn git_reply(root: &Path, request: &Request) -> Reply {
     }
     reply
 }
+
+/// Compiles `function.c` to `folder/bin/function`.
+pub fn build_function(folder: &Path, flags: &[&str]) -> Option<()> {
+    write_files(folder, &[("bin/function.c", include_str!("function.c"))]);
+    stdout_of(
+        tool("cc")?
+            .args(flags)
+            .args(["-o", "function", "function.c"])
+            .current_dir(folder.join("bin")),
+    );
+    Some(())
+}

@@ -43,6 +43,7 @@ limits! {
     TemplateDepth: "HYDRANT_MAX_TEMPLATE_DEPTH", 1_000, "nested include, tpl and template calls";
     TemplateSteps: "HYDRANT_MAX_TEMPLATE_STEPS", 50_000_000, "steps of templates and scripts";
     OutputBytes: "HYDRANT_MAX_OUTPUT_BYTES", 100 * MIB, "bytes of output";
+    FunctionBytes: "HYDRANT_MAX_FUNCTION_BYTES", 512 * MIB, "bytes of memory for a confined function";
     Seconds: "HYDRANT_MAX_SECONDS", 90, "seconds for a render";
 }
 

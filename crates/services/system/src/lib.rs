@@ -45,7 +45,7 @@ impl Services for System {
     }
 
     fn run(&self, command: Command<'_>, input: &[u8]) -> Result<Output> {
-        self.programs.run(command, input)
+        self.programs.run(command, input, &self.fetcher)
     }
 }
 

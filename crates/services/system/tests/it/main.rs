@@ -2,6 +2,9 @@
 
 #![cfg(test)]
 
+#[cfg(target_os = "linux")]
+mod programs;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -105,6 +108,6 @@ fn a_program_runs_only_where_allowed_and_is_never_explained_by_a_trace() {
         host.run(Command::Exec { words: &words, folder: &path("app") }, b"input ")
     };
     assert_eq!(run(&["cat", "-", "a.yaml"]).unwrap().stdout, b"input a");
-    assert_eq!(run(&["catalog"]).unwrap_err().message(), "catalog is not allowed to run");
+    assert!(run(&["catalog"]).unwrap_err().message().ends_with("not allowed to run"));
     assert!(!host.into_trace().holds(&checkout.host()));
 }
