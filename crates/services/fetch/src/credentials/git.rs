@@ -29,6 +29,7 @@ const ARGOCD_PROGRAM: &str = "/var/run/argocd/argocd-cmp-server";
 
 /// No file of the machine's own lends a tenant its identity.
 const ISOLATION: &[(&str, &str)] = &[
+    ("HOME", "/nonexistent"),
     ("GIT_CONFIG_GLOBAL", "/dev/null"),
     ("GIT_CONFIG_NOSYSTEM", "1"),
     ("GIT_SSH_COMMAND", "ssh -F /dev/null -o BatchMode=yes -o IdentityFile=/dev/null"),

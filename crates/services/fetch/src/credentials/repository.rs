@@ -4,14 +4,13 @@ use std::path::PathBuf;
 
 use hydrant_diag::{Limits, Result, error};
 use hydrant_yaml::{Dialect, Node};
-use serde::Serialize;
 use url::Url;
 
 use super::{Credentials, Login, read_if_present};
 use crate::http::{Request, Tls, shares_credentials};
 
 /// A chart repository, and how to reach it.
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default)]
 pub(crate) struct Repository {
     pub(crate) url: String,
     pub(crate) login: Option<Login>,

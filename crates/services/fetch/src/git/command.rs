@@ -33,6 +33,10 @@ const TRANSIENT: &[&str] = &["error: 429", "error: 50", "HTTP 429", "HTTP 50", "
 const REFUSED: &[&str] =
     &["could not read", "Authentication failed", "Permission denied", "error: 401", "error: 403"];
 
+/// The server's own words could echo a credential; the rest is noise.
+const UNSHOWN: &[&str] =
+    &["remote:", "hint:", "error: unable to read askpass response from 'false'"];
+
 pub(super) struct Git<'a> {
     fetcher: &'a Fetcher,
     pub(super) address: Address,
@@ -144,10 +148,8 @@ impl<'a> Git<'a> {
                 redactor.add_secret(secret);
             }
         }
-        // Lines from `remote:` are the server's words, which could echo a credential.
-        let is_shown = |line: &&str| {
-            !(line.is_empty() || line.starts_with("remote:") || line.starts_with("hint:"))
-        };
+        let is_shown =
+            |line: &&str| !line.is_empty() && !UNSHOWN.iter().any(|start| line.starts_with(start));
         let lines = stderr.lines().map(str::trim).filter(is_shown);
         let said: Vec<_> = lines.map(|line| line.trim_start_matches("fatal: ")).take(3).collect();
         let message = format!("git: {}", redactor.text(&said.join("; ")));

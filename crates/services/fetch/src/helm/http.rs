@@ -29,12 +29,14 @@ impl Fetcher {
         version: &str,
     ) -> Result<Fetched> {
         let base = parse_url(&repository.url)?;
-        let key = |version: &str| Key::new("chart archive", &base, &(repository, name, version));
+        let (folder, login) = (below(&base, ".")?, (&repository.login, &repository.tls));
+        let key = |version: &str| {
+            Key::new("chart release", &folder, &(login, repository.pass_credentials, name, version))
+        };
         let fetched = if name.is_empty() {
             let request = repository.request(&base, base.clone());
-            self.obtain(&key(""), Freshness::Recent, |stored| {
-                self.download_file(request, stored, ARCHIVE)
-            })?
+            let download = |stored: Option<&str>| self.download_file(request, stored, ARCHIVE);
+            self.obtain(&Key::new("chart file", &base, &login), Freshness::Recent, download)?
         } else if is_exact(version) {
             self.obtain(&key(version), Freshness::Pinned, |_| {
                 self.download_release(

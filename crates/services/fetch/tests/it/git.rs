@@ -203,3 +203,28 @@ fn helm_git_finds_a_chart_by_its_name() {
     );
     machine.check_fails(&chart("charts", "web", ""), ErrorKind::Input, "no folder charts");
 }
+
+#[test]
+fn ssh_gets_the_address_as_written() {
+    let mut machine = Machine::new();
+    commit(&machine.folder("git/team/app"), &[("file", "over ssh")]);
+    // Stands in for ssh and its server: it runs git's command here.
+    let ssh = format!(
+        "cd '{}' && sh -c 'test $0 = git@127.0.0.1 && eval $1'",
+        machine.folder("git").display()
+    );
+    machine.set_variables(&[("GIT_SSH_COMMAND", &ssh), ("GIT_SSH_VARIANT", "simple")]);
+    check_file(&machine, &checkout("git@127.0.0.1:team/app", "main"), "file", "over ssh");
+}
+
+#[test]
+fn a_busy_git_server_is_asked_again_and_a_silent_one_is_left() {
+    let mut machine = Machine::new();
+    machine.set_variables(&[("HYDRANT_REMOTE_TIMEOUT_SECONDS", "1")]);
+    let busy = Server::start(|_| Reply::status(503));
+    machine.check_fails(&checkout(&busy.url(), ""), ErrorKind::Unavailable, "503");
+    assert_eq!(busy.take_log().len(), 4);
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/app", silent.local_addr().unwrap());
+    machine.check_fails(&checkout(&url, ""), ErrorKind::Unavailable, "too slow");
+}
