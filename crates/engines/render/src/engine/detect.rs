@@ -1,0 +1,65 @@
+//! Which engine a folder's files ask for.
+
+use hydrant_diag::Result;
+use hydrant_host::{Entry, Host, Kind, Path};
+
+use super::Engine;
+use crate::{DIALECT, Parameters};
+
+const MARKERS: &[(Engine, &[&str])] = &[
+    (Engine::Fleet, &["fleet.yaml"]),
+    (Engine::Helmfile, &["helmfile.yaml", "helmfile.yaml.gotmpl", "helmfile.d"]),
+    (Engine::Kcl, &["kcl.mod", "kcl.yaml", "*.k"]),
+    (Engine::Kustomize, &["kustomization.yaml", "kustomization.yml", "Kustomization"]),
+    (Engine::Helm, &["Chart.yaml"]),
+];
+
+/// Parameters that name an engine's input, so that the folder needs no file of that engine.
+const NAMING_PARAMETERS: &[(Engine, &str)] =
+    &[(Engine::Helmfile, "helmfile-file"), (Engine::Helm, "helm-chart")];
+
+/// The engine that makes the folder's objects, and the file that says so. It is never kpt.
+pub(super) fn source_engine(
+    host: &dyn Host,
+    folder: &Path,
+    parameters: &Parameters,
+) -> Result<Option<(Engine, Path)>> {
+    let named = NAMING_PARAMETERS.iter().find(|(_, name)| parameters.get(name).is_some());
+    if let Some(&(engine, _)) = named {
+        return Ok(Some((engine, folder.clone())));
+    }
+    let entries = host.list(folder)?;
+    for &(engine, markers) in MARKERS {
+        let find = |marker: &&str| entries.iter().find(|entry| is_marker(entry, marker));
+        let Some(entry) = markers.iter().find_map(find) else { continue };
+        let file = folder.child(&entry.name);
+        if engine != Engine::Fleet || is_fleet(host, &file)? {
+            return Ok(Some((engine, file)));
+        }
+    }
+    Ok(None)
+}
+
+pub(super) fn has_kptfile(host: &dyn Host, folder: &Path) -> Result<bool> {
+    Ok(host.kind(&folder.child(hydrant_kpt::FILE_NAME))? == Some(Kind::File))
+}
+
+fn is_marker(entry: &Entry, marker: &str) -> bool {
+    match marker.strip_prefix('*') {
+        Some(ending) => entry.kind != Kind::Folder && entry.name.ends_with(ending),
+        None => entry.name == marker,
+    }
+}
+
+/// Rancher's bundles have a `fleet.yaml` too, and Agones has a kind `Fleet`.
+fn is_fleet(host: &dyn Host, file: &Path) -> Result<bool> {
+    let content = host.read(file)?;
+    Ok(match hydrant_yaml::parse_all(&content, DIALECT, host.limits()) {
+        Ok(documents) => documents.iter().any(|document| {
+            let version = document.get_str("apiVersion").unwrap_or("hydrant.dev/");
+            document.get_str("kind") == Some("Fleet") && version.starts_with("hydrant.dev/")
+        }),
+        // A broken Fleet must get its syntax error, and not pass as another kind of app.
+        Err(_) => memchr::memmem::find(&content, b"hydrant.dev/").is_some(),
+    })
+}

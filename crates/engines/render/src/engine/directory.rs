@@ -1,0 +1,140 @@
+//! Plain YAML and JSON files, as Argo CD's `source.directory` reads them.
+
+use hydrant_diag::{Error, Limit, Result, ResultExt, error};
+use hydrant_gostd::glob::Glob;
+use hydrant_host::{Host, Kind, Path};
+use hydrant_krm::{Resource, resources_of};
+
+use super::Engine;
+use crate::{DIALECT, Parameter, Parameters};
+
+const DIRECTORY: &[Engine] = &[Engine::Directory];
+const RECURSE: Parameter = Parameter::switch("directory-recurse", "Read the folders below too")
+    .of(DIRECTORY)
+    .flag("recurse", "")
+    .short('R');
+const INCLUDE: Parameter =
+    Parameter::text("directory-include", "Read only the files that match, such as {*.yaml,db/*}")
+        .of(DIRECTORY)
+        .flag("include", "GLOB");
+const EXCLUDE: Parameter = Parameter::text("directory-exclude", "Skip the files that match")
+    .of(DIRECTORY)
+    .flag("exclude", "GLOB");
+
+pub(super) const PARAMETERS: &[Parameter] = &[RECURSE, INCLUDE, EXCLUDE];
+
+const SKIP_MARK: &str = "+argocd:skip-file-rendering";
+const EXTENSIONS: [&str; 4] = [".yaml", ".yml", ".json", ".jsonnet"];
+
+pub(super) fn render(host: &dyn Host, app: &Path, given: &Parameters) -> Result<Vec<Resource>> {
+    // With no separators, `*` also crosses folders.
+    let glob = |parameter: &Parameter| {
+        let compiled = given.text(parameter).map(|pattern| Glob::new(pattern, &[]));
+        compiled.transpose().map_err(|cause| error!("parameter {}: {cause}", parameter.name))
+    };
+    let (include, exclude) = (glob(&INCLUDE)?, glob(&EXCLUDE)?);
+
+    let mut files = Vec::new();
+    find_manifests(host, app, given.is_on(&RECURSE), 0, &mut files)?;
+    let mut resources = Vec::new();
+    for file in files {
+        let matches = |glob: &Glob| glob.is_match(file.relative_to(app).unwrap_or_default());
+        if include.as_ref().is_none_or(matches) && !exclude.as_ref().is_some_and(matches) {
+            resources.extend(read(host, &file).in_file(&file)?);
+        }
+    }
+    Ok(resources)
+}
+
+fn find_manifests(
+    host: &dyn Host,
+    folder: &Path,
+    recurse: bool,
+    depth: u64,
+    files: &mut Vec<Path>,
+) -> Result<()> {
+    host.limits().check(Limit::SourceDepth, depth).in_file(folder)?;
+    for entry in host.list(folder)? {
+        let path = folder.child(&entry.name);
+        if entry.kind == Kind::Folder {
+            if recurse && entry.name != ".git" {
+                find_manifests(host, &path, recurse, depth + 1, files)?;
+            }
+        } else if EXTENSIONS.iter().any(|extension| entry.name.ends_with(extension)) {
+            files.push(path);
+        }
+    }
+    Ok(())
+}
+
+fn read(host: &dyn Host, file: &Path) -> Result<Vec<Resource>> {
+    let skip = |reason: &str| {
+        host.warn(error!("skipped, as {reason}").in_file(file));
+        Ok(Vec::new())
+    };
+    if host.kind(file)? != Some(Kind::File) {
+        return skip("it links to no file");
+    }
+    if file.name().ends_with(".jsonnet") {
+        let error = Error::unsupported("Hydrant does not render Jsonnet");
+        return Err(error.with_hint("leave the file out with the parameter directory-exclude"));
+    }
+    let content = host.read(file)?;
+    let text = hydrant_yaml::decode_text(&content)?;
+    if text.contains(SKIP_MARK) {
+        return Ok(Vec::new());
+    }
+    let documents = if file.name().ends_with(".json") {
+        hydrant_yaml::parse_json(text.as_bytes(), host.limits()).map(|document| vec![document])
+    } else {
+        hydrant_yaml::parse_all(text.as_bytes(), DIALECT, host.limits())
+    };
+    match documents.and_then(|documents| resources_of(documents, file)) {
+        Ok(resources) if resources.iter().all(|one| !one.kind().is_empty()) => Ok(resources),
+        // Argo CD passes over values files and the like.
+        _ if !(text.contains("apiVersion") && text.contains("metadata")) => {
+            skip("it holds no Kubernetes objects")
+        }
+        faulty => faulty,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{config_map, host_with, outcome, request};
+
+    #[test]
+    fn selects_files_as_argo_cd_does() {
+        let host = host_with(&[
+            ("app/a.yml", &config_map("a")),
+            (
+                "app/b.json",
+                r#"{"kind":"List","items":[{"kind":"Secret","metadata":{"name":"b"}}]}"#,
+            ),
+            ("app/db/deep/c.yaml", &config_map("c")),
+            ("app/marked.yaml", &(config_map("marked") + "# +argocd:skip-file-rendering\n")),
+            ("app/notes.txt", &config_map("notes")),
+            ("app/values.yaml", "replicas: 3\n"),
+        ]);
+        let recurse = ("directory-recurse", "true");
+        assert_eq!(outcome(&host, request(&[])), "a b");
+        assert_eq!(host.warnings()[0].file(), Some("app/values.yaml"));
+        assert_eq!(outcome(&host, request(&[recurse])), "a b c");
+        assert_eq!(
+            outcome(&host, request(&[recurse, ("directory-include", "{*.yml,db/*}")])),
+            "a c"
+        );
+        assert_eq!(outcome(&host, request(&[recurse, ("directory-exclude", "*.y*ml")])), "b");
+    }
+
+    #[test]
+    fn a_broken_manifest_and_jsonnet_are_errors() {
+        let broken = host_with(&[("app/a.yaml", &(config_map("a") + "\tdata: {}\n"))]);
+        assert!(outcome(&broken, request(&[])).starts_with("app/a.yaml:5: "));
+        let jsonnet = host_with(&[("app/a.jsonnet", "{}")]);
+        assert_eq!(
+            outcome(&jsonnet, request(&[])),
+            "app/a.jsonnet: Hydrant does not render Jsonnet"
+        );
+    }
+}
