@@ -51,7 +51,8 @@ pub(crate) fn quote_if_ambiguous(node: &mut Node) {
     }
 }
 
-pub(crate) fn string(text: impl Into<Text>) -> Node {
+/// A string, with the quotes that kyaml would give it.
+pub fn string(text: impl Into<Text>) -> Node {
     let mut node = Node::string(text);
     quote_if_ambiguous(&mut node);
     node
