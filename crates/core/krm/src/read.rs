@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 
 use hydrant_diag::{Limits, Result, ResultExt};
 use hydrant_host::Path;
-use hydrant_yaml::Node;
+use hydrant_yaml::{Node, Reader};
 
+use crate::schema::may_declare_shapes;
 use crate::{DIALECT, Resource};
 
 /// The objects among parsed documents, as Argo CD finds them: empty documents are skipped, and a
@@ -36,7 +37,9 @@ fn is_bare(document: &Node) -> bool {
 /// The objects of a file as Kustomize reads them: each needs a kind and a name, and the items of a
 /// `*List` come after the file's other objects.
 pub fn read_resources(source: &[u8], file: &Path, limits: &Limits) -> Result<Vec<Resource>> {
-    let documents = hydrant_yaml::parse_all(source, DIALECT, limits).in_file(file)?;
+    let reader = Reader::new(DIALECT, limits).with_separate_anchors();
+    let reader = if may_declare_shapes(source) { reader.with_comments() } else { reader };
+    let documents = reader.all(source).in_file(file)?;
     let mut pending = VecDeque::from(documents);
     let mut resources = Vec::with_capacity(pending.len());
     while let Some(document) = pending.pop_front() {

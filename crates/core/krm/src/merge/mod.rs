@@ -45,8 +45,6 @@ impl MergePatch {
         if options.stringify_metadata || options.allow_name_change || options.allow_kind_change {
             stringify_metadata(&mut node, "annotations");
         }
-        // A patch never changes the API version, and one with a target need not have the right one.
-        node.remove("apiVersion");
         Self { node, options }
     }
 
@@ -67,8 +65,12 @@ impl MergePatch {
         let namespace = metadata("namespace").filter(|_| !resource.namespace().is_empty());
         let described = resource.id().to_string();
 
-        let shape = schema.unknown().or_type_of(&resource.node).or_type_of(&self.node);
-        tree::merge(&mut resource.node, Patch::Given(&self.node), shape)
+        // A patch never changes the API version, and one with a target need not have the right one.
+        let mut patch = self.node.clone();
+        if patch.get_str("apiVersion") != resource.node.get_str("apiVersion") {
+            restore(&mut patch, "apiVersion", resource.node.get("apiVersion").cloned());
+        }
+        tree::merge(&mut resource.node, Patch::Given(&patch), schema.unknown())
             .map_err(|error| resource.origin.locate(error.context(described)))?;
 
         if !allow_kind_change {

@@ -1,10 +1,10 @@
 //! Merging scalars and mappings.
 
 use hydrant_diag::{Error, Result, bail};
-use hydrant_yaml::{Node, Tag};
+use hydrant_yaml::{Mapping, Node, Tag};
 
 use super::list;
-use crate::schema::Shape;
+use crate::schema::{Shape, declared_shape};
 use crate::{DIALECT, scalar};
 
 pub(super) const DIRECTIVE: &str = "$patch";
@@ -109,11 +109,16 @@ fn merge_mapping(node: &mut Node, mut patch: Patch<'_>, shape: Shape<'_>) -> Res
         fields.remove(DIRECTIVE);
     }
     let mut added = Vec::new();
+    let mut declared = declared_shapes(Some(fields));
+    if let Patch::Given(given) = patch {
+        declared.extend(declared_shapes(given.as_mapping()));
+    }
+    let shape_of = |name: &str| shape.field(name).unless_declared(declared.get(name));
     if let Patch::Given(given) = patch {
         for (key, value) in given.as_mapping().into_iter().flat_map(|given| given.pairs()) {
             let name = key.text().unwrap_or_default();
             if name != DIRECTIVE && !fields.contains_key(name) {
-                let value = adopt(value, shape.field(name)).map_err(|error| within(name, error))?;
+                let value = adopt(value, shape_of(name)).map_err(|error| within(name, error))?;
                 added.extend(value.map(|value| (key.clone(), value)));
             }
         }
@@ -124,7 +129,7 @@ fn merge_mapping(node: &mut Node, mut patch: Patch<'_>, shape: Shape<'_>) -> Res
             Patch::Given(given) => given.get(name).map_or(Patch::Absent, Patch::Given),
             other => other,
         };
-        merge(value, patch, shape.field(name)).unwrap_or_else(|error| {
+        merge(value, patch, shape_of(name)).unwrap_or_else(|error| {
             failure.get_or_insert_with(|| within(name, error));
             true
         })
@@ -133,6 +138,11 @@ fn merge_mapping(node: &mut Node, mut patch: Patch<'_>, shape: Shape<'_>) -> Res
         fields.push(key, value);
     }
     failure.map_or(Ok(true), Err)
+}
+
+fn declared_shapes(fields: Option<&Mapping>) -> Mapping {
+    let pairs = fields.into_iter().flat_map(Mapping::pairs);
+    pairs.filter_map(|(key, value)| Some((key.clone(), declared_shape(key, value)?))).collect()
 }
 
 /// Builds the path of the field at fault, as in `.spec.replicas: message`.

@@ -3,7 +3,7 @@
 mod kubernetes;
 
 use foldhash::HashMap;
-use hydrant_diag::Result;
+use hydrant_diag::{Limits, Result};
 use hydrant_yaml::Node;
 
 pub use kubernetes::Scope;
@@ -131,6 +131,12 @@ impl<'a> Shape<'a> {
         self.with(self.schema.source_of_type(Id::of_type(api_version, kind)))
     }
 
+    /// The shape that a comment declares, if there is one.
+    pub(crate) fn unless_declared(self, declared: Option<&'a Node>) -> Self {
+        let source = declared.and_then(|node| self.schema.follow_references(node));
+        Self { source: source.unwrap_or(self.source), ..self }
+    }
+
     pub(crate) fn field(self, name: &str) -> Self {
         self.with(match self.source {
             Source::Unknown => None,
@@ -172,6 +178,24 @@ impl<'a> Shape<'a> {
     fn with(self, source: Option<Source<'a>>) -> Self {
         Self { source: source.unwrap_or(Source::Unknown), ..self }
     }
+}
+
+/// Whether `source` may have a comment such as `# {"x-kubernetes-patch-strategy": "merge"}`.
+pub(crate) fn may_declare_shapes(source: &[u8]) -> bool {
+    memchr::memmem::find_iter(source, b"# {\"").any(|start| {
+        let comment = source[start..].split(|&byte| byte == b'\n').next().unwrap_or_default();
+        let mentions = |word| memchr::memmem::find(comment, word).is_some();
+        mentions(b"x-kubernetes-patch") || mentions(b"#/definitions/io.k8s.api")
+    })
+}
+
+/// The schema, in JSON, that the comments of a mapping's entry give for its value.
+pub(crate) fn declared_shape(key: &Node, value: &Node) -> Option<Node> {
+    let comments = [value, key].map(Node::comments);
+    let mut texts = comments.into_iter().flat_map(|comments| [&comments.line, &comments.head]);
+    texts
+        .find_map(|text| hydrant_yaml::parse_json(text.strip_prefix('#')?, &Limits::default()).ok())
+        .filter(|schema| schema.get("x-kubernetes-patch-strategy").or(schema.get("$ref")).is_some())
 }
 
 fn table(fields: kubernetes::Fields) -> Source<'static> {

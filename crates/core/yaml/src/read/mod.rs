@@ -56,6 +56,7 @@ pub struct Reader {
     duplicates: Duplicates,
     keeps_comments: bool,
     merges: bool,
+    shares_anchors: bool,
 }
 
 impl Reader {
@@ -64,7 +65,22 @@ impl Reader {
             Dialect::V2 => Duplicates::LastWins,
             Dialect::V3 => Duplicates::Refuse,
         };
-        Self { dialect, limits: *limits, duplicates, keeps_comments: false, merges: true }
+        // Only go-yaml v3 lets an alias reach into an earlier document.
+        let shares_anchors = dialect == Dialect::V3;
+        Self {
+            dialect,
+            limits: *limits,
+            duplicates,
+            keeps_comments: false,
+            merges: true,
+            shares_anchors,
+        }
+    }
+
+    /// As kyaml reads a stream, which it cuts into documents first.
+    #[must_use]
+    pub fn with_separate_anchors(self) -> Self {
+        Self { shares_anchors: false, ..self }
     }
 
     #[must_use]

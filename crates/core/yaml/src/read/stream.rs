@@ -4,7 +4,7 @@ use hydrant_diag::Result;
 
 use super::cursor::{END, is_separator};
 use super::{Document, Parser};
-use crate::{Comments, Dialect};
+use crate::Comments;
 
 impl<'a> Parser<'a> {
     pub(super) fn stream(mut self, most: usize) -> Result<Vec<Document>> {
@@ -31,8 +31,7 @@ impl<'a> Parser<'a> {
         } else {
             return Err(self.unexpected("expected the end of the document"));
         }
-        if self.options.dialect == Dialect::V2 {
-            // Only go-yaml v3 lets an alias reach into an earlier document.
+        if !self.options.shares_anchors {
             self.anchors.forget_names();
         }
         let root = self.block_node(false)?;
