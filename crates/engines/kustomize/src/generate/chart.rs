@@ -1,0 +1,224 @@
+//! `helmCharts`.
+
+use hydrant_diag::{Error, Result, ResultExt, bail};
+use hydrant_helm::{Chart, Release, ValuesSource};
+use hydrant_host::Kind;
+use hydrant_krm::{DIALECT, Resource, merge_values};
+use hydrant_yaml::{Dialect, Node};
+use serde::Deserialize;
+
+use super::{Behavior, Generated, Generating};
+
+/// What `helm template --generate-name` calls a release.
+const DEFAULT_RELEASE: &str = "release-name";
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct HelmGlobals {
+    chart_home: String,
+    /// Only the `helm` program has a use for it.
+    config_home: String,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct ChartGenerator {
+    name: String,
+    version: String,
+    repo: String,
+    devel: bool,
+    release_name: String,
+    name_template: String,
+    namespace: String,
+    values_file: String,
+    values_inline: Node,
+    values_merge: String,
+    additional_values_files: Vec<String>,
+    #[serde(rename = "includeCRDs")]
+    include_crds: bool,
+    skip_hooks: bool,
+    skip_tests: bool,
+    api_versions: Vec<String>,
+    kube_version: String,
+    /// It changes no object.
+    debug: bool,
+}
+
+/// An entry of `helmChartInflationGenerator`. Kustomize accepts the last four, and ignores them.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct LegacyChart {
+    chart_name: String,
+    chart_version: String,
+    chart_repo_url: String,
+    chart_home: String,
+    helm_home: String,
+    values: String,
+    values_local: Node,
+    values_merge: String,
+    release_name: String,
+    chart_repo_name: String,
+    helm_bin: String,
+    release_namespace: String,
+    extra_args: Vec<String>,
+}
+
+impl LegacyChart {
+    pub(crate) fn upgrade(self, globals: &mut HelmGlobals) -> ChartGenerator {
+        if !self.chart_home.is_empty() {
+            globals.chart_home = self.chart_home;
+        }
+        ChartGenerator {
+            name: self.chart_name,
+            version: self.chart_version,
+            repo: self.chart_repo_url,
+            values_file: self.values,
+            values_inline: self.values_local,
+            values_merge: self.values_merge,
+            release_name: self.release_name,
+            ..ChartGenerator::default()
+        }
+    }
+}
+
+impl ChartGenerator {
+    /// Where the chart is, or where Kustomize would unpack it.
+    fn folder(&self, globals: &HelmGlobals) -> String {
+        let Self { name, version, repo, .. } = self;
+        let home = given(&globals.chart_home).unwrap_or("charts");
+        if version.is_empty() || repo.is_empty() {
+            format!("{home}/{name}")
+        } else {
+            format!("{home}/{name}-{version}/{name}")
+        }
+    }
+}
+
+impl Generating<'_> {
+    pub(super) fn inflate(
+        &self,
+        generator: &ChartGenerator,
+        globals: &HelmGlobals,
+        namespace: &str,
+    ) -> Result<Generated> {
+        let (host, options) = (self.build.host, self.build.options);
+        if generator.name.is_empty() {
+            bail!("a chart needs a name");
+        }
+        let home = generator.folder(globals);
+        let (chart, own_values) = match self.layer.folder.find(&home)? {
+            (path, Some(Kind::Folder)) => (
+                Chart::load(host, &path, options.helm_version)?,
+                Some(format!("{home}/values.yaml")),
+            ),
+            _ => (self.fetch_chart(generator, &home)?, None),
+        };
+        let mut values =
+            vec![ValuesSource::Node(self.first_values(generator, &chart, own_values)?)];
+        for entry in &generator.additional_values_files {
+            values.push(ValuesSource::Node(self.read_values(entry, Dialect::V2)?));
+        }
+        let api_versions = [&generator.api_versions, &options.api_versions];
+        let release = Release {
+            name: release_name(generator)?.to_owned(),
+            namespace: given(&generator.namespace)
+                .or(given(namespace))
+                .unwrap_or("default")
+                .to_owned(),
+            kube_version: given(&generator.kube_version)
+                .map(str::to_owned)
+                .or(options.kube_version.clone()),
+            api_versions: api_versions
+                .into_iter()
+                .find(|list| !list.is_empty())
+                .cloned()
+                .unwrap_or_default(),
+            values,
+            include_crds: generator.include_crds,
+            skip_hooks: generator.skip_hooks,
+            skip_tests: generator.skip_tests,
+            ..Release::default()
+        };
+        chart.render(host, &release)?.into_iter().map(as_generated).collect()
+    }
+
+    fn fetch_chart(&self, generator: &ChartGenerator, home: &str) -> Result<Chart> {
+        let Some(repo) = given(&generator.repo) else {
+            bail!("there is no chart in {home}, and no repo to fetch it from");
+        };
+        let version =
+            given(&generator.version).unwrap_or(if generator.devel { ">0.0.0-0" } else { "" });
+        Chart::fetch(
+            self.build.host,
+            repo,
+            &generator.name,
+            version,
+            self.build.options.helm_version,
+        )
+    }
+
+    /// Without a `valuesFile`, Kustomize passes the chart's own values as if they were the user's.
+    fn first_values(
+        &self,
+        generator: &ChartGenerator,
+        chart: &Chart,
+        own: Option<String>,
+    ) -> Result<Node> {
+        let from_file = |dialect| match (given(&generator.values_file), &own) {
+            (Some(entry), _) => self.read_values(entry, dialect),
+            (None, Some(entry)) if self.layer.folder.has(entry)? => {
+                self.read_values(entry, dialect)
+            }
+            (None, _) => chart.default_values(self.build.host),
+        };
+        let mut inline = generator.values_inline.clone();
+        if !inline.is_mapping() && !inline.is_null() {
+            return Err(inline.error("valuesInline must be a mapping"));
+        }
+        inline.retype(Dialect::V2);
+        let (mut values, above) = match generator.values_merge.as_str() {
+            "" | "override" | "merge" | "replace" if inline.entries().next().is_none() => {
+                return from_file(Dialect::V2);
+            }
+            "replace" => return Ok(inline),
+            "" | "override" => (from_file(DIALECT)?, inline),
+            "merge" => (inline, from_file(DIALECT)?),
+            other => bail!("valuesMerge must be override, merge or replace, not {other}"),
+        };
+        // The merge reads the file as it reads a resource, so `yes` there becomes a string.
+        merge_values(&mut values, &above)?;
+        values.retype(DIALECT);
+        Ok(values)
+    }
+
+    fn read_values(&self, entry: &str, dialect: Dialect) -> Result<Node> {
+        let folder = &self.layer.folder;
+        let file = folder.read(entry)?;
+        match file.parse(dialect, folder.limits())? {
+            values if values.is_null() => Ok(Node::empty_mapping()),
+            values if values.is_mapping() => Ok(values),
+            values => Err(values.error("values must be a mapping")).in_file(&file.path),
+        }
+    }
+}
+
+fn release_name(generator: &ChartGenerator) -> Result<&str> {
+    if generator.name_template.contains("{{") {
+        return Err(Error::unsupported("a nameTemplate with actions is not supported")
+            .with_hint("set releaseName"));
+    }
+    match (given(&generator.release_name), given(&generator.name_template)) {
+        (Some(_), Some(_)) => bail!("a chart takes a releaseName or a nameTemplate, not both"),
+        (name, template) => Ok(name.or(template).unwrap_or(DEFAULT_RELEASE)),
+    }
+}
+
+fn as_generated(mut resource: Resource) -> Result<(Resource, Behavior)> {
+    crate::build::check_complete(&resource)?;
+    resource.history.from_helm = true;
+    Ok((resource, Behavior::Create))
+}
+
+fn given(text: &str) -> Option<&str> {
+    Some(text).filter(|text| !text.is_empty())
+}

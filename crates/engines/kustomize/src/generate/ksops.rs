@@ -1,0 +1,113 @@
+//! KSOPS, the generator that gives the content of SOPS-encrypted files.
+
+use std::collections::BTreeMap;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hydrant_diag::{Result, ResultExt};
+use hydrant_krm::{Origin, Resource};
+use hydrant_yaml::Node;
+use serde::Deserialize;
+
+use super::new_object;
+use super::pairs::{env_pairs, key_and_file};
+use crate::folder::Folder;
+use crate::kustomization::Metadata;
+use crate::plugin::Plugin;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Settings {
+    /// Files of whole objects.
+    files: Vec<String>,
+    secret_from: Vec<SecretSource>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct SecretSource {
+    metadata: Metadata,
+    #[serde(rename = "type")]
+    secret_type: String,
+    files: Vec<String>,
+    binary_files: Vec<String>,
+    envs: Vec<String>,
+}
+
+pub(super) fn is_config(config: &Resource) -> bool {
+    config.id().group == "viaduct.ai" && config.kind().starts_with("ksops")
+}
+
+pub(super) fn generate(plugin: &Plugin, folder: &Folder<'_>) -> Result<Vec<Resource>> {
+    let Settings { files, secret_from } = plugin.settings()?;
+    if files.is_empty() && secret_from.is_empty() {
+        return Err(plugin.config.error("KSOPS needs files or secretFrom"));
+    }
+    let mut resources = Vec::new();
+    for entry in &files {
+        resources.extend(folder.read_encrypted(entry)?.resources(folder)?);
+    }
+    for source in &secret_from {
+        resources.push(source.secret(folder, &plugin.config.origin)?);
+    }
+    Ok(resources)
+}
+
+impl SecretSource {
+    fn secret(&self, folder: &Folder<'_>, place: &Origin) -> Result<Resource> {
+        let (mut texts, mut binaries) = (BTreeMap::new(), BTreeMap::new());
+        for entry in &self.files {
+            let (key, entry) = key_and_file(entry)?;
+            let file = folder.read_encrypted(entry)?;
+            texts.insert(key.to_owned(), Node::string(String::from_utf8_lossy(&file.content)));
+        }
+        for entry in &self.binary_files {
+            let (key, entry) = key_and_file(entry)?;
+            let content = folder.read_encrypted(entry)?.content;
+            binaries.insert(key.to_owned(), Node::string(STANDARD.encode(content)));
+        }
+        for entry in &self.envs {
+            let file = folder.read_encrypted(entry)?;
+            let text = hydrant_yaml::decode_text(&file.content).in_file(&file.path)?;
+            texts.extend(
+                env_pairs(&text).map(|(key, value)| (key.to_owned(), dotenv_value(value).into())),
+            );
+        }
+
+        let Metadata { name, namespace, labels, annotations } = &self.metadata;
+        let mut secret = new_object("Secret", name, namespace, place);
+        labels.iter().for_each(|(key, value)| secret.set_label(key, value));
+        annotations.iter().for_each(|(key, value)| secret.set_annotation(key, value));
+        if !self.secret_type.is_empty() {
+            secret.node.insert("type", &self.secret_type);
+        }
+        for (field, entries) in [("stringData", texts), ("data", binaries)] {
+            if !entries.is_empty() {
+                secret.node.insert(field, Node::mapping(entries));
+            }
+        }
+        Ok(secret)
+    }
+}
+
+/// Unlike Kustomize, KSOPS reads quotes and trailing comments in an env file.
+fn dotenv_value(written: &str) -> String {
+    let written = written.trim();
+    let between = |quote| Some(written.strip_prefix(quote)?.rsplit_once(quote)?.0);
+    if let Some(literal) = between('\'') {
+        return literal.to_owned();
+    }
+    let Some(escaped) = between('"') else {
+        return written.rsplit_once(" #").map_or(written, |(value, _)| value.trim_end()).to_owned();
+    };
+    let mut characters = escaped.chars();
+    let unescaped = std::iter::from_fn(|| match characters.next()? {
+        '\\' => characters.next().map(|escape| match escape {
+            'n' => '\n',
+            'r' => '\r',
+            other => other,
+        }),
+        other => Some(other),
+    });
+    unescaped.collect()
+}

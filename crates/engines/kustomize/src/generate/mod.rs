@@ -1,0 +1,206 @@
+//! The generating fields of a kustomization, and how their objects join the others.
+
+mod chart;
+mod data;
+mod hash;
+mod ksops;
+mod pairs;
+
+use hydrant_diag::{Result, bail};
+use hydrant_gostd::strconv;
+use hydrant_krm::{Origin, Resource};
+use hydrant_yaml::Node;
+use serde::Deserialize;
+
+pub(crate) use chart::{ChartGenerator, HelmGlobals, LegacyChart};
+use data::DataKind;
+pub(crate) use data::{DataGenerator, GeneratorOptions};
+pub(crate) use hash::add_hash_suffixes;
+
+use crate::build::Build;
+use crate::layer::Layer;
+use crate::plugin::Plugin;
+use crate::provenance::{Actor, BuildMetadata};
+use crate::resource_set::ResourceSet;
+
+const NEEDS_HASH: &str = "kustomize.config.k8s.io/needs-hash";
+const BEHAVIOR: &str = "kustomize.config.k8s.io/behavior";
+
+pub(crate) struct Generating<'a> {
+    pub build: &'a Build<'a>,
+    pub layer: &'a Layer<'a>,
+    pub resources: &'a mut ResourceSet,
+}
+
+/// What a generated object does to one that has or had its identity.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Behavior {
+    Create,
+    Merge,
+    Replace,
+}
+
+impl Behavior {
+    /// Any other word means `create`.
+    fn of(text: &str) -> Self {
+        match text {
+            "merge" => Self::Merge,
+            "replace" => Self::Replace,
+            _ => Self::Create,
+        }
+    }
+}
+
+type Generated = Vec<(Resource, Behavior)>;
+
+impl Generating<'_> {
+    pub(crate) fn run(&mut self, plugins: &[Plugin]) -> Result<()> {
+        let layer = self.layer;
+        let fields = &layer.fields;
+        let lists = [
+            (
+                "configMapGenerator",
+                "ConfigMapGenerator",
+                DataKind::ConfigMap,
+                &fields.config_map_generator,
+            ),
+            ("secretGenerator", "SecretGenerator", DataKind::Secret, &fields.secret_generator),
+        ];
+        for (field, plugin_kind, kind, generators) in lists {
+            let actor = layer.actor(plugin_kind);
+            for (place, generator) in layer.placed(field, generators) {
+                let generated =
+                    generator.generate(kind, &fields.generator_options, &layer.folder, &place);
+                self.absorb(generated, actor.as_ref(), &place)?;
+            }
+        }
+        let globals = fields.helm_globals.clone().unwrap_or_default();
+        for (place, chart) in layer.placed("helmCharts", &fields.helm_charts) {
+            let generated = self.inflate(chart, &globals, layer.chart_namespace());
+            self.absorb(generated, layer.actor("HelmChartInflationGenerator").as_ref(), &place)?;
+        }
+        for plugin in plugins {
+            self.absorb(self.run_plugin(plugin), plugin.actor.as_ref(), &plugin.config.origin)?;
+        }
+        Ok(())
+    }
+
+    fn run_plugin(&self, plugin: &Plugin) -> Result<Generated> {
+        let config = &plugin.config;
+        let data_kind = match plugin.built_in_kind() {
+            Some("ConfigMapGenerator") => DataKind::ConfigMap,
+            Some("SecretGenerator") => DataKind::Secret,
+            Some("HelmChartInflationGenerator") => {
+                return self.inflate(&plugin.settings()?, &plugin.settings()?, "");
+            }
+            Some("IAMPolicyGenerator") => {
+                return service_account(plugin.settings()?, &config.origin);
+            }
+            Some(kind) => bail!("{kind} is not a built-in generator"),
+            None if ksops::is_config(config) => {
+                return with_annotated_options(ksops::generate(plugin, &self.layer.folder)?);
+            }
+            None => {
+                return with_annotated_options(plugin.call(self.build, self.layer, Vec::new())?);
+            }
+        };
+        let generator = plugin.settings::<DataGenerator>()?.named_after(config);
+        generator.generate(
+            data_kind,
+            &GeneratorOptions::default(),
+            &self.layer.folder,
+            &config.origin,
+        )
+    }
+
+    fn absorb(
+        &mut self,
+        generated: Result<Generated>,
+        actor: Option<&Actor>,
+        place: &Origin,
+    ) -> Result<()> {
+        let absorbed = generated.and_then(|generated| {
+            generated.into_iter().try_for_each(|(mut resource, behavior)| {
+                resource.history.is_generated = true;
+                if let Some(actor) = actor {
+                    actor.mark([&mut resource].into_iter(), BuildMetadata::default());
+                }
+                self.add(resource, behavior)
+            })
+        });
+        absorbed.map_err(|error| place.locate(error))
+    }
+
+    fn add(&mut self, resource: Resource, behavior: Behavior) -> Result<()> {
+        let schema = &self.build.schema;
+        match (&self.resources.with_id(resource.id(), schema)[..], behavior) {
+            ([], Behavior::Create) => self.resources.push(resource, schema),
+            ([], _) => Err(resource
+                .error("there is no such object to merge with or replace")
+                .with_hint("give the name and namespace that the object has in its base")),
+            (_, Behavior::Create) => Err(resource
+                .error("the object already exists")
+                .with_hint("set behavior to merge or replace")),
+            (&[slot], _) => {
+                self.resources.edit(slot, schema, |old| data::supersede(old, resource, behavior));
+                Ok(())
+            }
+            (slots, _) => {
+                Err(resource.error(format_args!("{} objects have had this name", slots.len())))
+            }
+        }
+    }
+}
+
+/// A function says in annotations what a built-in generator says in its options.
+fn with_annotated_options(resources: Vec<Resource>) -> Result<Generated> {
+    let read_options = |mut resource: Resource| {
+        let behavior = Behavior::of(resource.annotation(BEHAVIOR).unwrap_or_default());
+        resource.history.needs_hash = strconv::parse_bool(
+            resource.annotation(NEEDS_HASH).unwrap_or("false"),
+        )
+        .ok_or_else(|| resource.error(format_args!("{NEEDS_HASH} must be true or false")))?;
+        resource.remove_annotation(BEHAVIOR);
+        resource.remove_annotation(NEEDS_HASH);
+        Ok((resource, behavior))
+    };
+    resources.into_iter().map(read_options).collect()
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct IamPolicy {
+    cloud: String,
+    kubernetes_service: Account,
+    service_account: Account,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Account {
+    name: String,
+    namespace: String,
+    project_id: String,
+}
+
+/// `IAMPolicyGenerator`: a ServiceAccount that is bound to one of Google Cloud.
+fn service_account(policy: IamPolicy, place: &Origin) -> Result<Generated> {
+    if policy.cloud != "gke" {
+        bail!("the cloud of an IAMPolicyGenerator must be gke, not {:?}", policy.cloud);
+    }
+    let Account { name, namespace, .. } = &policy.kubernetes_service;
+    let mut account = new_object("ServiceAccount", name, namespace, place);
+    let Account { name, project_id, .. } = &policy.service_account;
+    let address = format!("{name}@{project_id}.iam.gserviceaccount.com");
+    account.set_annotation("iam.gke.io/gcp-service-account", &address);
+    Ok(vec![(account, Behavior::Create)])
+}
+
+fn new_object(kind: &str, name: &str, namespace: &str, place: &Origin) -> Resource {
+    let node = Node::mapping([("apiVersion", "v1".into()), ("kind", kind.into())]);
+    let mut resource =
+        Resource { origin: place.clone(), ..Resource::new(node, place.file.clone()) };
+    resource.set_name(name);
+    resource.set_namespace(namespace);
+    resource
+}

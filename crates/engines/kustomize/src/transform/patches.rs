@@ -1,0 +1,206 @@
+//! `patches`, `patchesStrategicMerge` and `patchesJson6902`: reading a patch, and finding its targets.
+
+use hydrant_diag::{Error, Result, ResultExt, bail};
+use hydrant_krm::{
+    JsonPatch, MergeOptions, MergePatch, Merged, Origin, Resource, Selector, read_resources,
+};
+use hydrant_yaml::Node;
+
+use super::Transforming;
+use crate::build::{in_inline_text, inline_resources};
+use crate::folder::File;
+use crate::kustomization::Patch;
+use crate::resource_set::Slot;
+
+/// The text of a patch.
+enum Source<'a> {
+    Inline(&'a str, &'a Origin),
+    File(File),
+}
+
+impl Transforming<'_, '_> {
+    pub(super) fn patch(&mut self, patch: &Patch, place: &Origin) -> Result<()> {
+        let source = self.source_of(patch.patch.trim(), &patch.path, place)?;
+        let merges = match self.read_merges(&source) {
+            Ok(merges) => merges,
+            Err(error) if !source.looks_like_list() => return Err(error),
+            Err(_) => {
+                let operations = self.read_operations(&source)?;
+                let Some(target) = &patch.target else { bail!("a JSON patch needs a target") };
+                return self.apply_operations(&operations, target, place, true);
+            }
+        };
+        let options = MergeOptions {
+            allow_name_change: patch.options.allow_name_change,
+            allow_kind_change: patch.options.allow_kind_change,
+            stringify_metadata: patch.target.is_some(),
+        };
+        match (&patch.target, &merges[..]) {
+            (Some(target), [merge]) => {
+                let slots = self.resources.matching(&target.compile()?, &self.build.schema);
+                self.apply_merge(merge, &slots, options)
+            }
+            (Some(_), [_, _, ..]) => bail!("a patch with a target must be one object, not several"),
+            _ => merges.iter().try_for_each(|merge| self.apply_merge_by_id(merge, options)),
+        }
+    }
+
+    /// Each entry is a patch's text, or else the path of a file.
+    pub(super) fn merge_all<'e>(
+        &mut self,
+        entries: impl Iterator<Item = (Origin, &'e String)>,
+    ) -> Result<()> {
+        let folder = &self.layer.folder;
+        let mut merges = Vec::new();
+        for (place, entry) in entries {
+            merges.extend(match inline_resources(entry, &place, folder)? {
+                Some(inline) => inline,
+                None => {
+                    folder.read(entry).map_err(|error| place.locate(error))?.resources(folder)?
+                }
+            });
+        }
+        if merges.is_empty() {
+            bail!("the strategic merge patches are all empty");
+        }
+        let options = MergeOptions { stringify_metadata: true, ..MergeOptions::default() };
+        merges.iter().try_for_each(|merge| self.apply_merge_by_id(merge, options))
+    }
+
+    pub(super) fn json_patch(&mut self, patch: &Patch, place: &Origin) -> Result<()> {
+        let Some(target) = patch.target.as_ref().filter(|target| !target.name.is_empty()) else {
+            bail!("the JSON patch needs a target with a name");
+        };
+        let operations =
+            self.read_operations(&self.source_of(&patch.patch, &patch.path, place)?)?;
+        if operations.is_empty() {
+            bail!("the JSON patch is empty");
+        }
+        self.apply_operations(&operations, target, place, false)
+    }
+
+    fn source_of<'s>(&self, text: &'s str, path: &str, place: &'s Origin) -> Result<Source<'s>> {
+        match (text, path) {
+            ("", "") => bail!("the patch has neither text nor a path"),
+            (text, "") => Ok(Source::Inline(text, place)),
+            ("", path) => self.layer.folder.read(path).map(Source::File),
+            _ => bail!("the patch has both text and a path"),
+        }
+    }
+
+    fn read_merges(&self, source: &Source<'_>) -> Result<Vec<Resource>> {
+        let folder = &self.layer.folder;
+        match *source {
+            Source::File(ref file) => file.resources(folder),
+            Source::Inline(text, place) => {
+                let mut merges = read_resources(text.as_bytes(), &place.file, folder.limits())
+                    .map_err(|error| in_inline_text(&error, place))?;
+                merges.iter_mut().for_each(|merge| merge.origin = place.clone());
+                Ok(merges)
+            }
+        }
+    }
+
+    fn read_operations(&self, source: &Source<'_>) -> Result<JsonPatch> {
+        let limits = self.layer.folder.limits();
+        match source {
+            Source::Inline(text, place) => {
+                JsonPatch::parse(text, limits).map_err(|error| in_inline_text(&error, place))
+            }
+            Source::File(file) => hydrant_yaml::decode_text(&file.content)
+                .and_then(|text| JsonPatch::parse(&text, limits))
+                .in_file(&file.path),
+        }
+    }
+
+    fn apply_operations(
+        &mut self,
+        operations: &JsonPatch,
+        target: &Selector,
+        place: &Origin,
+        may_rename: bool,
+    ) -> Result<()> {
+        let (schema, limits) = (&self.build.schema, self.layer.folder.limits());
+        for slot in self.resources.matching(&target.compile()?, schema) {
+            let patched = self.resources.edit(slot, schema, |resource| {
+                // References do not follow a rename by `patchesJson6902`.
+                if may_rename {
+                    resource.remember_id(schema);
+                } else if resource.history.is_generated {
+                    // Kustomize has notes of its own in a generated object's annotations.
+                    resource.node.ensure_mapping(&["metadata", "annotations"]);
+                }
+                operations.apply(resource, limits)
+            });
+            patched.map_err(|error| blame_patch(&error, place))?;
+        }
+        Ok(())
+    }
+
+    fn apply_merge_by_id(&mut self, merge: &Resource, options: MergeOptions) -> Result<()> {
+        match self.resources.with_id(merge.id(), &self.build.schema)[..] {
+            [slot] => self.apply_merge(merge, &[slot], options),
+            [] => Err(self.no_target(merge)),
+            ref slots => {
+                Err(merge.error(format_args!("the patch matches {} objects", slots.len())))
+            }
+        }
+    }
+
+    fn no_target(&mut self, merge: &Resource) -> Error {
+        let error = merge.error("the patch matches no object");
+        let namesakes = self.resources.with_name(merge.name(), &self.build.schema);
+        let mut namesakes = namesakes.into_iter().map(|slot| self.resources.get(slot));
+        match namesakes.find(|resource| resource.kind() == merge.kind()) {
+            Some(near) => error.with_hint(format!(
+                "its apiVersion and namespace must be those of {} ({})",
+                near.id(),
+                near.api_version()
+            )),
+            None => error,
+        }
+    }
+
+    fn apply_merge(
+        &mut self,
+        merge: &Resource,
+        slots: &[Slot],
+        options: MergeOptions,
+    ) -> Result<()> {
+        self.build.has_used_kubernetes_schema |= !slots.is_empty();
+        let schema = &self.build.schema;
+        let patch = MergePatch::new(merge.node.clone(), options);
+        for &slot in slots {
+            let merged = self.resources.edit(slot, schema, |resource| {
+                if patch.apply(resource, schema)? == Merged::Deleted {
+                    resource.node = Node::null();
+                }
+                Ok(())
+            });
+            merged.map_err(|error| blame_patch(&error, &merge.origin))?;
+        }
+        Ok(())
+    }
+}
+
+impl Source<'_> {
+    /// Decides which of two errors to show when the text is neither kind of patch.
+    fn looks_like_list(&self) -> bool {
+        let text = match self {
+            Self::Inline(text, _) => (*text).into(),
+            Self::File(file) => hydrant_yaml::decode_text(&file.content).unwrap_or_default(),
+        };
+        let mut lines = text.lines().map(|line| line.trim_start_matches("---").trim_start());
+        let first = lines.find(|line| !line.is_empty() && !line.starts_with(['#', '%']));
+        first.is_some_and(|line| line.starts_with(['-', '[']))
+    }
+}
+
+/// A patch that does not fit its target is the more likely one of the two to be wrong.
+fn blame_patch(error: &Error, place: &Origin) -> Error {
+    let blamed = place.locate(Error::of_kind(error.kind(), error.message()));
+    match error.file() {
+        Some(file) => blamed.with_note(format!("the object is from {file}")),
+        None => blamed,
+    }
+}
