@@ -83,10 +83,11 @@ fn concat(context: &mut Context, lists: &[Value]) -> Result<List> {
 
 fn chunk(context: &mut Context, size: isize, list: &Value) -> Result<List> {
     let items = items(context, list)?;
-    // Sprig's count of chunks comes to zero for a negative size that spans the list.
+    // Sprig's arithmetic happens to survive a negative size that spans the list.
     let spans_list = items.len() > 1 && size.unsigned_abs() >= items.len() - 1;
     let chunks = match usize::try_from(size) {
         Ok(size @ 1..) => items.chunks(size).map(<[Value]>::to_vec).collect(),
+        Err(_) if items.len() == 1 && size < -1 => List::from_iter([items.to_vec()]),
         Err(_) if spans_list => List::new(Vec::new()),
         _ => bail!("the size of a chunk must be positive, not {size}"),
     };

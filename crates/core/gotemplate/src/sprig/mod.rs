@@ -23,6 +23,8 @@ mod regex;
 mod semver;
 mod sequences;
 mod strings;
+#[cfg(test)]
+mod tests;
 mod time;
 mod toml;
 

@@ -9,6 +9,8 @@ use crate::convert::check_walk;
 use crate::sprig::time::DURATION;
 use crate::{Marshaled, Str, Value, format};
 
+const NIL_ELEMENT: &str = "toml: cannot encode array with nil element";
+
 type Entries = Vec<(Str, Value)>;
 
 pub(super) fn document(value: &Value, limits: &Limits) -> Result<Vec<u8>> {
@@ -36,7 +38,7 @@ impl Shape {
         Ok(match value {
             _ if is_absent(value) => Self::Absent,
             Value::List(items) if items.iter().any(is_absent) => {
-                bail!("toml: cannot encode array with nil element")
+                bail!("{NIL_ELEMENT}")
             }
             Value::List(items) if !items.is_empty() => {
                 items.iter().map(entries).collect::<Option<_>>().map_or(Self::Inline, Self::Tables)
@@ -140,7 +142,6 @@ impl Writer<'_> {
             return self.inline_table(entries, depth);
         }
         match value {
-            Value::Nil => bail!("toml: cannot encode array with nil element"),
             Value::String(text) => append_quoted(&mut self.out, text),
             Value::Float(number) => self.out.extend_from_slice(float(*number).as_bytes()),
             Value::Bytes(bytes) => self.array(bytes.iter().copied().map(Value::Byte), depth)?,
@@ -160,6 +161,7 @@ impl Writer<'_> {
     fn array(&mut self, items: impl Iterator<Item = Value>, depth: usize) -> Result<()> {
         self.out.push(b'[');
         for (index, item) in items.enumerate() {
+ if is_absent(&item) { bail!("{NIL_ELEMENT}"); }
             self.out.extend_from_slice(if index > 0 { b", " } else { b"" });
             self.inline(&item, depth + 1)?;
         }
