@@ -12,23 +12,11 @@ mod key;
 mod montgomery;
 pub mod password;
 mod prime;
+#[cfg(test)]
+mod tests;
 
 pub use certificate::{Authority, Request};
 pub use key::PrivateKey;
 
 /// Fills a buffer with bytes that are fit for keys.
 pub type Random<'a> = &'a dyn Fn(&mut [u8]) -> hydrant_diag::Result<()>;
-
-/// Repeatable bytes for tests.
-#[cfg(test)]
-fn seeded(seed: u8) -> impl Fn(&mut [u8]) -> hydrant_diag::Result<()> {
-    use ring::digest::{SHA256, digest};
-    let state = std::cell::Cell::new(digest(&SHA256, &[seed]));
-    move |buffer| {
-        for chunk in buffer.chunks_mut(32) {
-            state.set(digest(&SHA256, state.get().as_ref()));
-            chunk.copy_from_slice(&state.get().as_ref()[..chunk.len()]);
-        }
-        Ok(())
-    }
-}

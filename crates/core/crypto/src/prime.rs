@@ -112,7 +112,7 @@ mod tests {
 
     #[test]
     fn the_sieve_marks_exactly_the_multiples() {
-        let random = crate::seeded(1);
+        let random = crate::tests::seeded(1);
         let primes = Primes::new(&random);
         let start = (1u64 << 40) + 3;
         for (index, is_marked) in (0..500).zip(primes.sieve(&start.into())) {
@@ -123,7 +123,7 @@ mod tests {
 
     #[test]
     fn a_composite_that_passes_the_quick_test_is_refused() {
-        let random = crate::seeded(1);
+        let random = crate::tests::seeded(1);
         let pseudoprime = (BigUint::from(1u8) << 1_021u32) - 1u8;
         assert!(passes_fermat(&pseudoprime));
         assert_eq!(Primes::new(&random).is_prime(&pseudoprime), Ok(false));

@@ -45,7 +45,9 @@ struct Comparison {
 
 impl Constraints {
     pub fn parse(text: &str) -> Result<Self, SyntaxError> {
-        let alternatives: Option<_> = (text.split("||").enumerate()).map(|(index, alternative)| parse_alternative(alternative, index == 0)).collect();
+        let alternatives: Option<_> = (text.split("||").enumerate())
+            .map(|(index, alternative)| parse_alternative(alternative, index == 0))
+            .collect();
         alternatives.map(Self).ok_or_else(|| SyntaxError(format!("improper constraint: {text:?}")))
     }
 
@@ -63,7 +65,8 @@ fn parse_alternative(text: &str, is_first: bool) -> Option<Vec<Comparison>> {
     let mut comparisons = Vec::new();
     let mut rest = text.trim_ascii();
     // Masterminds takes the bars of `||1 - 2` for digits, and so fails on it.
-    let mut may_start_span = is_first || text.starts_with(|first: char| first == 'v' || first.is_ascii_whitespace());
+    let mut may_start_span =
+        is_first || text.starts_with(|first: char| first == 'v' || first.is_ascii_whitespace());
     loop {
         let spelled = OPERATORS.iter().find(|(spelling, _)| rest.starts_with(spelling));
         let (spelling, operator) = spelled.copied().unwrap_or(("", Operator::Equal));
@@ -167,7 +170,8 @@ mod tests {
 
     #[test]
     fn malformed_ranges_are_refused() {
-        for range in ["", "1 ||", ">=1<2", "==1", "1,", "^1 - 2", ">1 2 - 3", "1 ||2 - 3", "latest"] {
+        for range in ["", "1 ||", ">=1<2", "==1", "1,", "^1 - 2", ">1 2 - 3", "1 ||2 - 3", "latest"]
+        {
             assert!(Constraints::parse(range).is_err(), "{range}");
         }
     }

@@ -16,18 +16,24 @@ fn render_on(host: &MemoryHost, source: &str) -> Result<String> {
 
 /// Renders a template, or a bare pipeline as JSON.
 fn outcome(source: &str) -> String {
-    let source = if source.starts_with("{{") { source.to_owned() } else { format!("{{{{ {source} | toRawJson }}}}") };
+    let source = if source.starts_with("{{") {
+        source.to_owned()
+    } else {
+        format!("{{{{ {source} | toRawJson }}}}")
+    };
     let host = MemoryHost::new().with_variable("NAME", "web");
     render_on(&host, &source).unwrap_or_else(|_| "error".to_owned())
 }
 
 #[test]
 fn gives_what_helm_gives() {
-    let cases: Vec<_> = include_str!("cases.txt").lines().filter_map(|line| line.split_once("  ⇒  ")).collect();
-    let differences: Vec<_> = (cases.iter().map(|(source, expected)| (source, expected, outcome(source))))
-        .filter(|(_, expected, actual)| actual != *expected)
-        .map(|(source, expected, actual)| format!("{source}\n  {expected}\n  {actual}"))
-        .collect();
+    let cases: Vec<_> =
+        include_str!("cases.txt").lines().filter_map(|line| line.split_once("  ⇒  ")).collect();
+    let differences: Vec<_> =
+        (cases.iter().map(|(source, expected)| (source, expected, outcome(source))))
+            .filter(|(_, expected, actual)| actual != *expected)
+            .map(|(source, expected, actual)| format!("{source}\n  {expected}\n  {actual}"))
+            .collect();
     assert!(differences.is_empty(), "{}", differences.join("\n"));
     assert!(cases.len() > 90);
 }
@@ -36,7 +42,10 @@ fn gives_what_helm_gives() {
 fn functions_that_helm_replaces_or_withdraws() {
     assert_eq!(outcome(r#"list (fromJson "{") (fromJson "[1]")"#), "[null,[1]]");
     assert_eq!(outcome(r#"list (env "NAME") (env "OTHER")"#), r#"["web",""]"#);
-    assert_eq!(outcome(r#"expandenv "$NAME-${NAME}x $NAMEx|$$|$1a|${}|$ |${a""#), r#""web-webx ||a||$ |a""#);
+    assert_eq!(
+        outcome(r#"expandenv "$NAME-${NAME}x $NAMEx|$$|$1a|${}|$ |${a""#),
+        r#""web-webx ||a||$ |a""#
+    );
 }
 
 #[test]
@@ -86,7 +95,7 @@ fn huge_results_and_cycles_stop_at_a_limit() {
 fn a_restored_authority_signs_with_the_key_that_it_is_given() {
     let source = r#"{{ $ca := genCA "ca" 1 }}{{ $key := genPrivateKey "ecdsa" }}
         {{- $restored := buildCustomCert (b64enc $ca.Cert) (b64enc $ca.Key) }}
-        {{- $leaf := genSignedCertWithKey "leaf" (list "::1") .absent 1 $restored $key }}
+        {{- $leaf := genSignedCertWithKey "leaf" (list "::1") nil 1 $restored $key }}
         {{- eq $leaf.Key $key }} {{ deepEqual $ca $restored }} {{ typeOf $leaf }} {{ trunc 27 $leaf.Cert }}"#;
     assert_eq!(outcome(source), "true true sprig.certificate -----BEGIN CERTIFICATE-----");
 }

@@ -161,7 +161,9 @@ impl Writer<'_> {
     fn array(&mut self, items: impl Iterator<Item = Value>, depth: usize) -> Result<()> {
         self.out.push(b'[');
         for (index, item) in items.enumerate() {
- if is_absent(&item) { bail!("{NIL_ELEMENT}"); }
+            if is_absent(&item) {
+                bail!("{NIL_ELEMENT}");
+            }
             self.out.extend_from_slice(if index > 0 { b", " } else { b"" });
             self.inline(&item, depth + 1)?;
         }
