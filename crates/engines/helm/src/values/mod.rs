@@ -9,7 +9,7 @@ use std::borrow::Cow;
 
 use hydrant_diag::{Limits, Result, ResultExt, error};
 use hydrant_gotemplate::{Map, Numbers, Value};
-use hydrant_host::{Host, Path, Remote};
+use hydrant_host::{Host, Path, Remote, has_sops_metadata};
 use hydrant_yaml::{Dialect, Node};
 pub(crate) use instance::Instance;
 pub(crate) use set::parse_json;
@@ -95,20 +95,15 @@ pub(crate) fn read_documents(
     helm: HelmVersion,
 ) -> Result<Vec<Node>> {
     let documents = parse(text, helm, host.limits()).in_file(path)?;
-    if !documents.iter().any(is_encrypted) {
+    if !documents.iter().any(has_sops_metadata) {
         return Ok(documents);
     }
     parse_plain(&host.decrypt(path, text)?, helm, host.limits()).in_file(path)
 }
 
-/// A chart may have settings named `sops`, but only SOPS writes an encrypted `mac` among them.
-fn is_encrypted(document: &Node) -> bool {
-    document.lookup_str(&["sops", "mac"]).is_some_and(|mac| mac.starts_with("ENC["))
-}
-
 fn parse_plain(text: &[u8], helm: HelmVersion, limits: &Limits) -> Result<Vec<Node>> {
     let documents = parse(text, helm, limits)?;
-    if documents.iter().any(is_encrypted) {
+    if documents.iter().any(has_sops_metadata) {
         return Err(error!("these values are encrypted by SOPS, which only a values file may be"));
     }
     Ok(documents)

@@ -2,6 +2,7 @@
 
 mod detect;
 mod directory;
+mod helm;
 mod kpt;
 
 use std::fmt::{self, Display};
@@ -61,7 +62,7 @@ impl Engine {
 
             Self::Kustomize => &[],
 
-            Self::Helm => &[],
+            Self::Helm => helm::PARAMETERS,
 
             Self::Kpt => &[],
 
@@ -79,7 +80,7 @@ impl Engine {
 
             Self::Kustomize => Err(self.is_missing(folder)),
 
-            Self::Helm => Err(self.is_missing(folder)),
+            Self::Helm => helm::render(host, folder, given),
 
             Self::Kpt => kpt::render(host, folder, given),
 
