@@ -1,6 +1,6 @@
 //! What `helm dependency build` adds to a chart that lacks a dependency.
 
-use hydrant_diag::{Error, Result, ResultExt, error};
+use hydrant_diag::{Error, Limit, Result, ResultExt, error};
 use hydrant_gotemplate::{JsonStyle, List, Map, Numbers, Value};
 use hydrant_host::{Host, Remote};
 use hydrant_yaml::Dialect;
@@ -13,7 +13,13 @@ use crate::builtins;
 type Locate<'a> = &'a dyn Fn(&Dependency) -> Remote;
 
 /// Like Argo CD, this acts only when no subchart has a dependency's name, and only on the top chart.
-pub(super) fn complete(host: &dyn Host, mut chart: Chart, locate: Locate<'_>) -> Result<Chart> {
+pub(super) fn complete(
+    host: &dyn Host,
+    mut chart: Chart,
+    locate: Locate<'_>,
+    depth: u64,
+) -> Result<Chart> {
+    host.limits().check(Limit::SourceDepth, depth)?;
     let declared = chart.metadata.dependencies.as_deref().unwrap_or_default();
     let is_present = |name: &str| chart.subcharts.iter().any(|subchart| subchart.name() == name);
     if declared.iter().all(|dependency| is_present(&dependency.name)) {
@@ -31,7 +37,7 @@ pub(super) fn complete(host: &dyn Host, mut chart: Chart, locate: Locate<'_>) ->
     });
     for dependency in &wanted {
         if !subcharts.iter().any(|subchart| is_already(dependency, subchart)) {
-            let subchart = obtain(host, &chart, dependency, locate)
+            let subchart = obtain(host, &chart, dependency, locate, depth)
                 .context(format_args!("dependency {}", dependency.name))
                 .in_file(chart.metadata_path())?;
             let is_same = |other: &Chart| {
@@ -59,13 +65,19 @@ fn obtain(
     parent: &Chart,
     dependency: &Dependency,
     locate: Locate<'_>,
+    depth: u64,
 ) -> Result<Chart> {
     let Dependency { name, version, repository, .. } = dependency;
     if repository.is_empty() {
         return Err(error!("it is missing in charts/, and names no repository"));
     }
     let Some(relative) = repository.strip_prefix("file://") else {
-        return load(host, &host.fetch(&locate(dependency))?, parent.helm());
+        let fetched = load(host, &host.fetch(&locate(dependency))?, parent.helm())?;
+        if fetched.contents.is_packaged {
+            return Ok(fetched);
+        }
+        // helm-git gets a chart's own dependencies before it packages the folder.
+        return complete(host, fetched, locate, depth + 1);
     };
     if parent.contents.is_packaged {
         return Err(error!("it is missing in charts/, and an archive cannot reach {repository}"));

@@ -95,7 +95,7 @@ impl Chart {
         helm: HelmVersion,
         locate: &dyn Fn(&Dependency) -> Remote,
     ) -> Result<Self> {
-        dependencies::complete(host, load::load(host, path, helm)?, locate)
+        dependencies::complete(host, load::load(host, path, helm)?, locate, 0)
     }
 
     /// Loads a chart from a Helm repository, an OCI registry or git. `version` may be a range, and

@@ -45,14 +45,15 @@ impl Fetcher {
         let location = Location::parse(&repository.url);
         let checkout = self.checkout(location.url, location.reference, false)?;
         let (root, folder) = (checkout.root(), Path::new(location.folder));
+        if name.is_empty() && inside(root, folder).is_some_and(|found| found.is_file()) {
+            return at_inside(checkout, folder);
+        }
         let candidates = match inside(root, &folder.join("index.yaml")) {
             Some(index) if !name.is_empty() => self.packaged_charts(&index, folder, name)?,
             _ => self.chart_folders(root, folder, name)?,
         };
         let (_, path) = choose_version(candidates, version, |(version, _)| version)?;
-        let found =
-            inside(root, &path).and_then(|full| Some(full.strip_prefix(root).ok()?.to_owned()));
-        Ok(checkout.at(found.ok_or_else(|| error!("the repository has no {}", path.display()))?))
+        at_inside(checkout, &path)
     }
 
     /// The archives that a committed index names.
@@ -100,6 +101,12 @@ impl Fetcher {
         }
         Ok(candidates)
     }
+}
+
+fn at_inside(checkout: Fetched, path: &Path) -> Result<Fetched> {
+    let root = checkout.root();
+    let found = inside(root, path).and_then(|full| Some(full.strip_prefix(root).ok()?.to_owned()));
+    Ok(checkout.at(found.ok_or_else(|| error!("the repository has no {}", path.display()))?))
 }
 
 fn inside(root: &Path, path: &Path) -> Option<PathBuf> {

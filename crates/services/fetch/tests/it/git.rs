@@ -192,6 +192,7 @@ fn helm_git_finds_a_chart_by_its_name() {
     for (remote, expected) in [
         (chart("deploy", "web", "^1"), "deploy/any-folder"),
         (chart("deploy/db", "db", "2.0.0"), "deploy/db"),
+        (chart("packaged/web-0.9.0.tgz", "", ""), "packaged/web-0.9.0.tgz"),
         (chart("packaged", "web", ""), "packaged/web-0.9.0.tgz"),
     ] {
         assert_eq!(machine.fetch(&remote).unwrap().path, Path::new(expected));
