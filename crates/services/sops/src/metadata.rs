@@ -1,0 +1,146 @@
+//! The `sops` section: who can decrypt the file, and which values are encrypted.
+
+use hydrant_diag::{Error, Result, bail, error};
+use hydrant_gostd::regexp::Regexp;
+use hydrant_yaml::Node;
+
+/// Each kind of master key, and the field that names one.
+const KEY_KINDS: [(&str, &str); 7] = [
+    ("age", "recipient"),
+    ("pgp", "fp"),
+    ("kms", "arn"),
+    ("gcp_kms", "resource_id"),
+    ("azure_kv", "name"),
+    ("hc_vault", "key_name"),
+    ("hckms", "key_id"),
+];
+
+pub(crate) struct Metadata {
+    /// Any key of a group opens that group's share of the data key.
+    pub(crate) groups: Vec<Vec<MasterKey>>,
+    /// How many groups it takes.
+    pub(crate) threshold: usize,
+    pub(crate) rule: Rule,
+    pub(crate) mac: String,
+    pub(crate) mac_only_encrypted: bool,
+    pub(crate) last_modified: String,
+}
+
+pub(crate) struct MasterKey {
+    pub(crate) kind: &'static str,
+    pub(crate) name: String,
+    pub(crate) sealed_share: String,
+}
+
+/// A value is encrypted if it is under a key or comment that matches, or else if it is under none.
+pub(crate) struct Rule {
+    pattern: Pattern,
+    pub(crate) encrypts_matches: bool,
+}
+
+enum Pattern {
+    KeySuffix(String),
+    Key(Regexp),
+    Comment(Regexp),
+}
+
+impl Metadata {
+    pub(crate) fn read(section: &Node) -> Result<Self> {
+        let mut groups = vec![master_keys(section)];
+        if groups[0].is_empty() {
+            groups = items_of(section, "key_groups").iter().map(master_keys).collect();
+        }
+        if groups.iter().all(Vec::is_empty) {
+            bail!("the `sops` section names no key");
+        }
+        let threshold = section.get_str("shamir_threshold").and_then(|count| count.parse().ok());
+        let Some(last_modified) = section.get_str("lastmodified").and_then(hydrant_yaml::rfc3339)
+        else {
+            bail!("the `sops` section has no valid `lastmodified`");
+        };
+        Ok(Self {
+            threshold: if groups.len() == 1 { 1 } else { threshold.unwrap_or(0).max(2) },
+            groups,
+            rule: Rule::read(section)?,
+            mac: section.get_str("mac").unwrap_or_default().to_owned(),
+            mac_only_encrypted: section.get_str("mac_only_encrypted") == Some("true"),
+            last_modified,
+        })
+    }
+
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &MasterKey> {
+        self.groups.iter().flatten()
+    }
+
+    /// For a message.
+    pub(crate) fn recipients(&self) -> String {
+        let describe = |key: &MasterKey| match key.kind {
+            // A post-quantum recipient has 2,000 characters.
+            "age" if key.name.len() > 100 => {
+                format!("{:.62}…", key.name.escape_debug().to_string())
+            }
+            "age" => key.name.escape_debug().to_string(),
+            kind => format!("{kind} {}", key.name.escape_debug()),
+        };
+        let groups =
+            self.groups.iter().map(|group| Vec::from_iter(group.iter().map(describe)).join(", "));
+        let groups = Vec::from_iter(groups).join("; ");
+        match self.groups.len() {
+            1 => groups,
+            _ => format!("any {} of the key groups {groups}", self.threshold),
+        }
+    }
+}
+
+fn items_of<'a>(node: &'a Node, key: &str) -> &'a [Node] {
+    node.get(key).map(Node::items).unwrap_or_default()
+}
+
+fn master_keys(group: &Node) -> Vec<MasterKey> {
+    let of_kind = |(kind, name_field)| {
+        items_of(group, kind).iter().map(move |key| MasterKey {
+            kind,
+            name: key.get_str(name_field).unwrap_or_default().to_owned(),
+            sealed_share: key.get_str("enc").unwrap_or_default().to_owned(),
+        })
+    };
+    KEY_KINDS.into_iter().flat_map(of_kind).collect()
+}
+
+impl Rule {
+    fn read(section: &Node) -> Result<Self> {
+        let mut rules = Vec::new();
+        for (field, setting) in section.entries() {
+            let Some(setting) = setting.as_str().filter(|setting| !setting.is_empty()) else {
+                continue;
+            };
+            let regexp = || Regexp::new(setting).map_err(|cause| error!("sops.{field}: {cause}"));
+            let pattern = match field.strip_prefix("un").unwrap_or(field) {
+                "encrypted_suffix" => Pattern::KeySuffix(setting.to_owned()),
+                "encrypted_regex" => Pattern::Key(regexp()?),
+                "encrypted_comment_regex" => Pattern::Comment(regexp()?),
+                _ => continue,
+            };
+            rules.push(Self { pattern, encrypts_matches: !field.starts_with("un") });
+        }
+        if rules.len() > 1 {
+            return Err(Error::new(
+                "the `sops` section has more than one rule for what is encrypted",
+            ));
+        }
+        let pattern = Pattern::KeySuffix("_unencrypted".to_owned());
+        Ok(rules.pop().unwrap_or(Self { pattern, encrypts_matches: false }))
+    }
+
+    pub(crate) fn matches_key(&self, key: &str) -> bool {
+        match &self.pattern {
+            Pattern::KeySuffix(suffix) => key.ends_with(suffix),
+            Pattern::Key(regexp) => regexp.is_match(key),
+            Pattern::Comment(_) => false,
+        }
+    }
+
+    pub(crate) fn matches_comment(&self, comment: &str) -> bool {
+        matches!(&self.pattern, Pattern::Comment(regexp) if regexp.is_match(comment))
+    }
+}
