@@ -15,29 +15,23 @@ mod tree;
 mod unseal;
 
 use hydrant_diag::{Error, Result};
-use hydrant_host::{Budget, SopsFormat};
+use hydrant_host::{Decrypted, SopsFormat};
 
 pub use keys::Keys;
+pub use program::Bounds;
 
 use crate::formats::Sealed;
 use crate::metadata::Metadata;
 
-/// A file's plain text. It has no `Debug`, so that it cannot be logged.
-pub struct Decrypted {
-    pub text: Vec<u8>,
-    /// The values that were encrypted, for a [`hydrant_diag::Redactor`].
-    pub secrets: Vec<String>,
-}
-
 /// Decrypts the file `name`. An error is one line, with the file, the cause and the recipients.
-pub fn decrypt(keys: &Keys, name: &str, content: &[u8], budget: &Budget) -> Result<Decrypted> {
+pub fn decrypt(keys: &Keys, name: &str, content: &[u8], bounds: &Bounds) -> Result<Decrypted> {
     let decrypted = (|| {
-        let Some(format) = SopsFormat::detect(name, content, budget.limits()) else {
+        let Some(format) = SopsFormat::detect(name, content, &bounds.limits) else {
             return Err(Error::new("this is not a SOPS file, or its `sops` section is damaged"));
         };
-        let sealed = Sealed::read(format, content, budget.limits())?;
+        let sealed = Sealed::read(format, content, &bounds.limits)?;
         let metadata = Metadata::read(&sealed.metadata)?;
-        open(keys, sealed, &metadata, budget).map_err(|error| {
+        open(keys, sealed, &metadata, bounds).map_err(|error| {
             let message = format!("{} (encrypted for {})", error.message(), metadata.recipients());
             Error::of_kind(error.kind(), format!("SOPS cannot decrypt it: {message}"))
         })
@@ -49,13 +43,13 @@ fn open(
     keys: &Keys,
     mut sealed: Sealed,
     metadata: &Metadata,
-    budget: &Budget,
+    bounds: &Bounds,
 ) -> Result<Decrypted> {
     if let Some(data_key) = keys.open_data_key(metadata) {
         let secrets = unseal::unseal(&mut sealed.documents, metadata, &data_key)?;
         return Ok(Decrypted { text: formats::write(sealed.format, &sealed.documents)?, secrets });
     }
-    let text = keys.program_for(metadata)?.decrypt(&sealed, metadata, budget)?;
-    let secrets = sealed.secrets_in(&text, budget.limits());
+    let text = keys.program_for(metadata)?.decrypt(&sealed, metadata, bounds)?;
+    let secrets = sealed.secrets_in(&text, &bounds.limits);
     Ok(Decrypted { text, secrets })
 }

@@ -1,21 +1,26 @@
 //! The `sops` program, for keys that are not built in. The plain text comes back through a pipe.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read, Write};
-use std::process::{Child, Command, Stdio};
-use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::env;
+use std::time::Instant;
 
-use hydrant_diag::{Error, ErrorKind, Result};
-use hydrant_host::{Budget, SopsFormat};
+use hydrant_diag::{Error, ErrorKind, Limits, Result};
+use hydrant_host::SopsFormat;
+use hydrant_sandbox::{Cancel, Job};
 
 use crate::formats::Sealed;
 use crate::metadata::{MasterKey, Metadata};
 
-const POLL_INTERVAL: Duration = Duration::from_millis(2);
-
 /// The length of the recipient of an X25519 key. Those of plugins are longer.
 const X25519_RECIPIENT_LENGTH: usize = 62;
+
+/// The bounds of the render that asks.
+#[derive(Clone, Default)]
+pub struct Bounds {
+    pub limits: Limits,
+    pub deadline: Option<Instant>,
+    pub cancel: Cancel,
+}
 
 pub(crate) struct Program {
     variables: BTreeMap<String, String>,
@@ -43,7 +48,7 @@ impl Program {
         &self,
         sealed: &Sealed,
         metadata: &Metadata,
-        budget: &Budget,
+        bounds: &Bounds,
     ) -> Result<Vec<u8>> {
         let is_offline =
             self.variable("HYDRANT_OFFLINE").is_some_and(|it| !matches!(it, "0" | "false"));
@@ -51,27 +56,18 @@ impl Program {
             let message = "its key is in a remote service, and HYDRANT_OFFLINE is set";
             return Err(Error::of_kind(ErrorKind::Offline, message));
         }
-        let mut child = self.start(sealed.format).map_err(|cause| match cause.kind() {
-            io::ErrorKind::NotFound => {
-                Error::unsupported("no age key fits, and other keys need the sops program on PATH")
-            }
-            _ => Error::unavailable(format!("the sops program does not start: {cause}")),
-        })?;
-        let (input, text) = (child.stdin.take(), sealed.text.clone());
-        // If the program stops reading, its exit status says why.
-        thread::spawn(move || input.map(|mut pipe| pipe.write_all(text.as_bytes())));
-        let (output, errors) = (drain(child.stdout.take()), drain(child.stderr.take()));
-        let succeeded = wait(&mut child, budget, || output.is_finished())?;
-        match output.join() {
-            Ok(Ok(text)) if succeeded => Ok(text),
-            _ => {
-                wait(&mut child, budget, || errors.is_finished())?;
-                Err(failure(&errors.join().ok().and_then(Result::ok).unwrap_or_default()))
-            }
-        }
+        let output = self.job(sealed.format, bounds)?.run(sealed.text.as_bytes())?;
+        if output.status.success() { Ok(output.stdout) } else { Err(failure(&output.stderr)) }
     }
 
-    fn start(&self, format: SopsFormat) -> io::Result<Child> {
+    fn job(&self, format: SopsFormat, bounds: &Bounds) -> Result<Job> {
+        // A relative folder in PATH could be the repository's.
+        let folders = env::split_paths(self.variable("PATH").unwrap_or_default());
+        let mut candidates = folders.filter(|it| it.is_absolute()).map(|it| it.join("sops"));
+        let Some(program) = candidates.find(|candidate| candidate.is_file()) else {
+            let message = "no age key fits, and other keys need the sops program on PATH";
+            return Err(Error::unsupported(message));
+        };
         let format = match format {
             SopsFormat::Yaml => "yaml",
             SopsFormat::Json => "json",
@@ -80,38 +76,12 @@ impl Program {
             SopsFormat::Binary => "binary",
         };
         // Without `--config`, a `.sops.yaml` above the working folder would change the output.
-        Command::new("sops")
-            .args(["--config", "/dev/null", "decrypt"])
-            .args(["--input-type", format, "--output-type", format, "/dev/stdin"])
-            .env_clear()
-            .envs(&self.variables)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-    }
-}
-
-fn drain(pipe: Option<impl Read + Send + 'static>) -> JoinHandle<io::Result<Vec<u8>>> {
-    thread::spawn(move || {
-        let mut bytes = Vec::new();
-        pipe.map_or(Ok(0), |mut pipe| pipe.read_to_end(&mut bytes)).map(|_| bytes)
-    })
-}
-
-/// Waits until the child has ended and `is_drained`, and says whether it succeeded.
-fn wait(child: &mut Child, budget: &Budget, is_drained: impl Fn() -> bool) -> Result<bool> {
-    loop {
-        let status = child.try_wait().map_err(|cause| Error::unavailable(cause.to_string()))?;
-        if let Some(status) = status.filter(|_| is_drained()) {
-            return Ok(status.success());
-        }
-        if let Err(late) = budget.check_deadline() {
-            _ = child.kill();
-            _ = child.wait();
-            return Err(late);
-        }
-        thread::sleep(POLL_INTERVAL);
+        let job = Job::new(program, &bounds.limits)
+            .arguments(["--config", "/dev/null", "decrypt"])
+            .arguments(["--input-type", format, "--output-type", format, "/dev/stdin"])
+            .variables(&self.variables)
+            .cancel_with(&bounds.cancel);
+        Ok(bounds.deadline.into_iter().fold(job, Job::deadline))
     }
 }
 

@@ -13,11 +13,14 @@ pub use disk::DiskTree;
 use hydrant_diag::{Error, Result};
 use hydrant_fetch::Fetcher;
 use hydrant_host::{Command, Decrypted, Output, Path, Remote, Services, Source};
+use hydrant_sops::Bounds;
+pub use hydrant_sops::Keys;
 pub use programs::{Programs, matches_pattern};
 
 /// The services of one render.
 pub struct System {
     pub fetcher: Fetcher,
+    pub keys: Arc<Keys>,
     pub programs: Programs,
 }
 
@@ -40,8 +43,10 @@ impl Services for System {
         })
     }
 
-    fn decrypt(&self, file: &Path, _content: &[u8]) -> Result<Decrypted> {
-        Err(Error::unsupported("this build cannot decrypt SOPS files").in_file(file))
+    fn decrypt(&self, file: &Path, content: &[u8]) -> Result<Decrypted> {
+        let Programs { limits, deadline, .. } = self.programs;
+        let bounds = Bounds { limits, deadline, cancel: self.programs.cancel.clone() };
+        hydrant_sops::decrypt(&self.keys, &file.to_string(), content, &bounds)
     }
 
     fn run(&self, command: Command<'_>, input: &[u8]) -> Result<Output> {

@@ -118,7 +118,7 @@ fn collection(items: &[Item], has_keys: bool, is_in_list: bool) -> Node {
             }
             Item::Entry { key, value } => (key, value),
         };
-        let mut key = if key == "<<" { Node::plain(key) } else { Node::string(key) };
+        let mut key = string(key);
         let mut value = node(value, is_in_list);
         if children.is_empty() {
             own_head = join(&mut head);
@@ -148,6 +148,11 @@ fn collection(items: &[Item], has_keys: bool, is_in_list: bool) -> Node {
     node
 }
 
+/// `<<` is written as a merge key, so that the plain text merges as the original did.
+fn string(text: &str) -> Node {
+    if text == "<<" { Node::plain(text) } else { Node::string(text) }
+}
+
 fn node(value: &Value, is_in_list: bool) -> Node {
     match value {
         Value::Null => Node::null(),
@@ -165,7 +170,7 @@ fn node(value: &Value, is_in_list: bool) -> Node {
             {
                 Node::string(text).with_style(Style::DoubleQuoted)
             }
-            Ok(text) => Node::string(text),
+            Ok(text) => string(text),
             Err(_) => Node::plain(STANDARD.encode(bytes)).with_tag(Tag::Binary),
         },
     }

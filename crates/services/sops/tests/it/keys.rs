@@ -1,7 +1,6 @@
 use age::secrecy::ExposeSecret;
-use hydrant_diag::{ErrorKind, Limits};
-use hydrant_host::Budget;
-use hydrant_sops::Keys;
+use hydrant_diag::ErrorKind;
+use hydrant_sops::{Bounds, Keys};
 use hydrant_testkit::{search_path, stdout_of, tool, write_files};
 
 use crate::{AgeKey, Sops, decrypt, text_of};
@@ -74,7 +73,7 @@ fn pgp_goes_to_the_program() {
 
     let opened = decrypt(&keys, "a.yaml", &sealed);
     let altered = text_of(decrypt(&keys, "a.yaml", sealed.replace("admin", "root")));
-    let late = Budget::new(Limits::default()).with_deadline(|| true);
+    let late = Bounds { deadline: Some(std::time::Instant::now()), ..Bounds::default() };
     let late = hydrant_sops::decrypt(&keys, "a.yaml", sealed.as_bytes(), &late);
     stdout_of(tool("gpgconf").unwrap().args(["--homedir", home, "--kill", "gpg-agent"]));
 

@@ -11,9 +11,9 @@ use std::fs;
 use std::process::Command;
 
 use age::secrecy::ExposeSecret;
-use hydrant_diag::{Limits, Result};
-use hydrant_host::Budget;
-use hydrant_sops::{Decrypted, Keys};
+use hydrant_diag::Result;
+use hydrant_host::Decrypted;
+use hydrant_sops::{Bounds, Keys};
 use hydrant_testkit::{find_tool, stdout_of, tool};
 use tempfile::TempDir;
 
@@ -23,6 +23,7 @@ struct AgeKey {
 }
 
 impl AgeKey {
+    #[expect(deprecated, reason = "these are the keys that people have")]
     fn new() -> Self {
         let identity = age::x25519::Identity::generate();
         let secret = identity.to_string().expose_secret().to_owned();
@@ -78,7 +79,7 @@ impl Sops {
 }
 
 fn decrypt(keys: &Keys, name: &str, sealed: impl AsRef<[u8]>) -> Result<Decrypted> {
-    hydrant_sops::decrypt(keys, name, sealed.as_ref(), &Budget::new(Limits::default()))
+    hydrant_sops::decrypt(keys, name, sealed.as_ref(), &Bounds::default())
 }
 
 fn text_of(result: Result<Decrypted>) -> String {

@@ -27,7 +27,10 @@ impl Checkout {
         let files = [("repo/app/a.yaml", "a"), ("repo/base/deep/b.yaml", "b"), ("secret", "s")];
         hydrant_testkit::write_files(folder.path(), &files);
         let fetcher = Fetcher::new(Settings::from_variables(|_| None).unwrap(), Access::default());
-        Self { folder, system: System { fetcher, programs: Programs::default() } }
+        Self {
+            folder,
+            system: System { fetcher, keys: Default::default(), programs: Programs::default() },
+        }
     }
 
     fn at(&self, path: &str) -> std::path::PathBuf {
