@@ -5,6 +5,7 @@
 
 mod disk;
 mod programs;
+mod stack;
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -16,6 +17,7 @@ use hydrant_host::{Command, Decrypted, Output, Path, Remote, Services, Source};
 use hydrant_sops::Bounds;
 pub use hydrant_sops::Keys;
 pub use programs::{Programs, matches_pattern};
+pub use stack::on_large_stack;
 
 /// The services of one render.
 pub struct System {

@@ -40,6 +40,7 @@ pub enum Shape {
 pub struct Flag {
     pub long: &'static str,
     pub short: Option<char>,
+    /// In help. A flag's `FILE`, `KEY=FILE` or `FOLDER` starts at the current folder, not the app's.
     pub value_name: &'static str,
 }
 

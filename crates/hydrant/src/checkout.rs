@@ -1,0 +1,147 @@
+//! The repository on disk, and the host through which a person's renders see it.
+
+use std::collections::BTreeMap;
+use std::path::{Path as DiskPath, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{env, io};
+
+use clap::Args;
+use hydrant_diag::{Error, Limit, Limits, Result, Warning, error};
+use hydrant_fetch::{Access, Fetcher, Settings};
+use hydrant_host::{Budget, Host, Path, Recorder};
+use hydrant_system::{DiskTree, Programs, System};
+
+#[derive(Args, Clone, Default)]
+pub(crate) struct CheckoutFlags {
+    /// The repository; nothing outside it is read [default: the enclosing git work tree, if any]
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+
+    /// Contact no server; a remote source must already be downloaded
+    #[arg(long)]
+    offline: bool,
+
+    /// Let the app run programs and function images
+    #[arg(long)]
+    allow_exec: bool,
+}
+
+pub(crate) struct Checkout {
+    root: PathBuf,
+    variables: BTreeMap<String, String>,
+    settings: Settings,
+    allow_exec: bool,
+}
+
+/// What work on a host gave, with secrets redacted.
+pub(crate) struct Outcome<T> {
+    pub(crate) result: Result<T>,
+    pub(crate) warnings: Vec<Warning>,
+}
+
+impl Checkout {
+    /// The repository that `path` is in.
+    pub(crate) fn around(path: &DiskPath, flags: &CheckoutFlags) -> Result<Self> {
+        let root = match &flags.root {
+            Some(root) => canonical(root)?,
+            None => {
+                let path = canonical(path)?;
+                let work_tree = path.ancestors().find(|folder| folder.join(".git").exists());
+                work_tree.unwrap_or(DiskPath::new("/")).to_owned()
+            }
+        };
+        let variables: BTreeMap<String, String> = env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .collect();
+        let mut settings = Settings::from_variables(|name| variables.get(name).cloned())?;
+        settings.offline |= flags.offline;
+        Ok(Self { root, variables, settings, allow_exec: flags.allow_exec })
+    }
+
+    pub(crate) fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str)
+    }
+
+    pub(crate) fn limits(&self) -> &Limits {
+        &self.settings.limits
+    }
+
+    /// Where `typed`, which must exist, is in the repository.
+    pub(crate) fn path_of(&self, typed: &DiskPath) -> Result<Path> {
+        let real = canonical(typed)?;
+        let inside = real.strip_prefix(&self.root).map_err(|_| {
+            let (typed, root) = (typed.display(), self.root.display());
+            Error::denied(format!("{typed} is outside the repository {root}"))
+                .with_hint("name a folder that holds both it and the app with --root")
+        })?;
+        Path::new(inside.to_str().ok_or_else(|| error!("{} is not UTF-8", typed.display()))?)
+    }
+
+    /// `typed` from the app's folder or, if nothing is there, from the current one.
+    pub(crate) fn path_in_app(&self, app: &Path, typed: &DiskPath) -> Result<Path> {
+        let in_app = self.on_disk(app).join(typed);
+        if in_app.exists() || typed.exists() {
+            return self.path_of(if in_app.exists() { &in_app } else { typed });
+        }
+        app.join(&typed.to_string_lossy())
+    }
+
+    pub(crate) fn on_disk(&self, path: &Path) -> PathBuf {
+        self.root.join(path.as_str())
+    }
+
+    /// Does `work` on a new host, with a budget of its own.
+    pub(crate) fn with_host<T>(&self, work: impl FnOnce(&dyn Host) -> Result<T>) -> Outcome<T> {
+        let limits = *self.limits();
+        let seconds = limits.get(Limit::Seconds).min(u32::MAX.into());
+        let deadline = Instant::now() + Duration::from_secs(seconds);
+        let system = self.system(deadline);
+        let host = Recorder::new(
+            Arc::new(DiskTree::new(self.root.clone(), limits)),
+            &system,
+            self.variables.clone(),
+            Budget::new(limits).with_deadline(move || Instant::now() > deadline),
+        );
+        let result = work(&host).map_err(|error| self.localize(host.redact(error)));
+        let warnings = host.warnings().into_iter().map(|warning| self.localize(warning)).collect();
+        Outcome { result, warnings }
+    }
+
+    fn system(&self, deadline: Instant) -> System {
+        let variables: Vec<_> = self.variables.clone().into_iter().collect();
+        let allowed = if self.allow_exec { vec!["*".to_owned()] } else { Vec::new() };
+        System {
+            fetcher: Fetcher::new(self.settings.clone(), Access::of_user(variables.clone())),
+            programs: Programs {
+                allowed_programs: allowed.clone(),
+                allowed_images: allowed,
+                checkout: Some(self.root.clone()),
+                variables,
+                limits: *self.limits(),
+                deadline: Some(deadline),
+                ..Programs::default()
+            },
+        }
+    }
+
+    /// With no repository, a path from its root would look relative and not be.
+    fn localize(&self, error: Error) -> Error {
+        if self.root.parent().is_some() {
+            return error;
+        }
+        error.map_file(|file| {
+            let absolute = self.root.join(&file);
+            let current = env::current_dir().unwrap_or_default();
+            let shown = absolute.strip_prefix(current).unwrap_or(&absolute);
+            if absolute.exists() { shown.display().to_string() } else { file }
+        })
+    }
+}
+
+fn canonical(path: &DiskPath) -> Result<PathBuf> {
+    path.canonicalize().map_err(|cause| match cause.kind() {
+        io::ErrorKind::NotFound => error!("{} does not exist", path.display()),
+        _ => Error::unavailable(format!("cannot read {}: {cause}", path.display())),
+    })
+}

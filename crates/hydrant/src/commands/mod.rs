@@ -1,0 +1,47 @@
+//! A module for each command.
+
+mod completions;
+mod render;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use hydrant_diag::Result;
+
+/// Renders Kubernetes manifests as Helm, Kustomize, kpt, Helmfile and KCL do, in one process.
+#[derive(Parser)]
+#[command(name = "hydrant", version, max_term_width = 100)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    Render(render::Render),
+    Completions(completions::Completions),
+}
+
+impl Command {
+    pub(crate) fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Render(command) => command.run(),
+            Self::Completions(command) => command.run(),
+        }
+    }
+
+    /// The exit code for an error. Wrong usage is always 2.
+    pub(crate) fn failure_code(&self) -> ExitCode {
+        ExitCode::FAILURE
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn no_two_flags_collide() {
+        super::Cli::command().debug_assert();
+    }
+}

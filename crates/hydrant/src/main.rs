@@ -1,0 +1,23 @@
+//! The `hydrant` program. A command reads its arguments, builds a request and prints the result.
+
+mod checkout;
+mod commands;
+mod format;
+mod out_dir;
+mod parameter_flags;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Cli;
+
+fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    let failure = command.failure_code();
+    hydrant_system::on_large_stack(|| command.run()).flatten().unwrap_or_else(|error| {
+        terminal::print_error(&error);
+        failure
+    })
+}

@@ -1,0 +1,124 @@
+//! `--out-dir`: a file for each object, among files that are not ours.
+
+use std::collections::BTreeSet;
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use hydrant_diag::{Error, Result, bail, error};
+use hydrant_krm::Resource;
+
+use crate::checkout::Checkout;
+
+/// Lists the files that are ours to replace or remove, one on each line after the header.
+const INDEX: &str = ".hydrant-files";
+const INDEX_HEADER: &str = "# hydrant out-dir v1";
+
+/// Leaves room for a counter and an extension in a file name of 255 bytes.
+const LONGEST_STEM: usize = 200;
+
+/// The next render would read what this one wrote.
+pub(crate) fn check_is_no_source(
+    checkout: &Checkout,
+    folder: &Path,
+    resources: &[Resource],
+) -> Result<()> {
+    let Ok(inside) = checkout.path_of(folder) else { return Ok(()) };
+    match resources.iter().find(|resource| resource.origin.file.parent() == inside) {
+        Some(resource) => {
+            let source = &resource.origin.file;
+            Err(error!("--out-dir {} holds {source}, which the app reads", folder.display())
+                .with_hint("choose a folder outside the app"))
+        }
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn write(
+    folder: &Path,
+    resources: &[Resource],
+    documents: &[String],
+    extension: &str,
+) -> Result<()> {
+    let names = file_names(resources, extension);
+    let (before, now) = (read_index(folder)?, names.iter().cloned().collect::<BTreeSet<_>>());
+    let is_there = |name: &&String| folder.join(name).symlink_metadata().is_ok();
+    if let Some(name) = now.difference(&before).find(is_there) {
+        bail!("{} was not written by Hydrant, so it is not replaced", folder.join(name).display());
+    }
+
+    fs::create_dir_all(folder).map_err(|cause| failed(folder, cause))?;
+    // Widened first, so that a run that is cut short loses track of no file.
+    write_index(folder, before.union(&now))?;
+    for ((name, resource), document) in names.iter().zip(resources).zip(documents) {
+        let mode = if resource.kind() == "Secret" { 0o600 } else { 0o666 };
+        replace(folder, name, &format!("{document}\n"), mode)?;
+    }
+    for stale in before.difference(&now).filter(is_there) {
+        let stale = folder.join(stale);
+        fs::remove_file(&stale).map_err(|cause| failed(&stale, cause))?;
+    }
+    write_index(folder, now.iter())
+}
+
+/// `namespace_kind_name`, with a counter where two objects would share a file.
+fn file_names(resources: &[Resource], extension: &str) -> Vec<String> {
+    let mut taken = BTreeSet::new();
+    let name_of = |resource: &Resource| {
+        let parts = [resource.namespace(), resource.kind(), resource.name()];
+        let stem: String = (parts.join("_").trim_matches('_').chars().take(LONGEST_STEM))
+            .map(|character| character.to_ascii_lowercase())
+            .map(|character| if is_portable(character) { character } else { '-' })
+            .collect();
+        let stem = stem.trim_start_matches('.');
+        let (mut name, mut count) = (format!("{stem}.{extension}"), 1);
+        while !taken.insert(name.clone()) {
+            count += 1;
+            name = format!("{stem}_{count}.{extension}");
+        }
+        name
+    };
+    resources.iter().map(name_of).collect()
+}
+
+fn is_portable(character: char) -> bool {
+    matches!(character, 'a'..='z' | '0'..='9' | '.' | '_' | '-')
+}
+
+fn read_index(folder: &Path) -> Result<BTreeSet<String>> {
+    let file = folder.join(INDEX);
+    let text = match fs::read_to_string(&file) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(BTreeSet::new()),
+        read => read.map_err(|cause| failed(&file, cause))?,
+    };
+    let mut lines = text.lines();
+    let has_header = lines.next() == Some(INDEX_HEADER);
+    let names: BTreeSet<_> = lines.filter(|line| !line.is_empty()).map(str::to_owned).collect();
+    if !has_header || !names.iter().all(|name| name.chars().all(is_portable)) {
+        let error = error!("is damaged, or from a later Hydrant").in_file(file.display());
+        return Err(error.with_hint("restore it, or remove it and the files that it lists"));
+    }
+    Ok(names)
+}
+
+fn write_index<'a>(folder: &Path, names: impl Iterator<Item = &'a String>) -> Result<()> {
+    let text = names.fold(format!("{INDEX_HEADER}\n"), |text, name| text + name + "\n");
+    replace(folder, INDEX, &text, 0o666)
+}
+
+/// By a rename, so that no reader sees half a file and no link is written through.
+fn replace(folder: &Path, name: &str, content: &str, mode: u32) -> Result<()> {
+    let target = folder.join(name);
+    let write = || {
+        let mut builder = tempfile::Builder::new();
+        let mut file = builder.permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
+        file.write_all(content.as_bytes())?;
+        file.persist(&target).map(drop).map_err(|refused| refused.error)
+    };
+    write().map_err(|cause| failed(&target, cause))
+}
+
+fn failed(path: &Path, cause: io::Error) -> Error {
+    Error::unavailable(cause.to_string()).in_file(path.display())
+}

@@ -1,0 +1,42 @@
+//! Standard output and standard error. Colour and progress appear only on a terminal.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+
+use anstyle::{AnsiColor, Style};
+use hydrant_diag::{Error, Result, Warning};
+
+pub(crate) const RED: Style = AnsiColor::Red.on_default();
+pub(crate) const YELLOW: Style = AnsiColor::Yellow.on_default();
+
+/// Writes to standard output, byte for byte.
+pub(crate) fn print_data(pieces: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let written = pieces.into_iter().try_for_each(|piece| out.write_all(piece.as_ref()));
+    unless_closed(written.and_then(|()| out.flush()))
+}
+
+pub(crate) fn print_error(error: &Error) {
+    print_labelled(RED, "error", error);
+}
+
+pub(crate) fn print_warning(warning: &Warning) {
+    print_labelled(YELLOW, "warning", warning);
+}
+
+fn print_labelled(style: Style, label: &str, message: impl Display) {
+    let style = style.bold();
+    let line = format!("{style}{label}:{style:#} {message}\n");
+    // There is nowhere left to report that standard error is closed.
+    let _ = anstream::stderr().write_all(line.as_bytes());
+}
+
+/// A reader such as `head` may leave early, and that is no failure.
+fn unless_closed(written: io::Result<()>) -> Result<()> {
+    match written {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::unavailable(format!("cannot write to standard output: {cause}")))
+        }
+        _ => Ok(()),
+    }
+}
