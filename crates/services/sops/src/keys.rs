@@ -56,6 +56,12 @@ impl Keys {
         Self { program: Some(program), ..keys }
     }
 
+    /// Lets the `sops` program try other kinds of keys, with `variables` as its whole environment.
+    #[must_use]
+    pub fn with_program(self, variables: impl IntoIterator<Item = (String, String)>) -> Self {
+        Self { program: Some(Program::new(variables)), ..self }
+    }
+
     fn add_file(&mut self, file: &Path, must_exist: bool) {
         match fs::read(file) {
             Ok(text) => self.add(&Zeroizing::new(text), &file.display().to_string()),

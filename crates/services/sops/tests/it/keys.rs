@@ -69,7 +69,8 @@ fn pgp_goes_to_the_program() {
     let fingerprint = created.split(' ').nth(3).unwrap();
     let sealed = sops.encrypt("a.yaml", PLAIN, &format!("pgp: '{fingerprint}'"));
     let path = search_path().into_string().unwrap();
-    let keys = keys_with(&[("PATH", &path), ("GNUPGHOME", home)]);
+    let keys =
+        sops.key.keys().with_program([("PATH".into(), path), ("GNUPGHOME".into(), home.into())]);
 
     let opened = decrypt(&keys, "a.yaml", &sealed);
     let altered = text_of(decrypt(&keys, "a.yaml", sealed.replace("admin", "root")));
