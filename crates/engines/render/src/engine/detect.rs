@@ -10,7 +10,7 @@ const MARKERS: &[(Engine, &[&str])] = &[
     (Engine::Fleet, &["fleet.yaml"]),
     (Engine::Helmfile, &["helmfile.yaml", "helmfile.yaml.gotmpl", "helmfile.d"]),
     (Engine::Kcl, &["kcl.mod", "kcl.yaml", "*.k"]),
-    (Engine::Kustomize, &["kustomization.yaml", "kustomization.yml", "Kustomization"]),
+    (Engine::Kustomize, &hydrant_kustomize::FILE_NAMES),
     (Engine::Helm, &["Chart.yaml"]),
 ];
 

@@ -4,6 +4,8 @@ mod detect;
 mod directory;
 mod helm;
 mod kpt;
+mod kustomize;
+mod variables;
 
 use std::fmt::{self, Display};
 
@@ -60,7 +62,7 @@ impl Engine {
 
             Self::Kcl => &[],
 
-            Self::Kustomize => &[],
+            Self::Kustomize => kustomize::PARAMETERS,
 
             Self::Helm => helm::PARAMETERS,
 
@@ -78,7 +80,7 @@ impl Engine {
 
             Self::Kcl => Err(self.is_missing(folder)),
 
-            Self::Kustomize => Err(self.is_missing(folder)),
+            Self::Kustomize => kustomize::render(host, folder, given),
 
             Self::Helm => helm::render(host, folder, given),
 

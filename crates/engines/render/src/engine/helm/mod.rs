@@ -1,14 +1,13 @@
 //! A chart, with all that Argo CD's `source.helm` offers.
 
 mod values_files;
-mod variables;
 
 use hydrant_diag::{Result, ResultExt, bail};
 use hydrant_helm::{Chart, HelmVersion, Release, SetKind, Setting, ValuesSource};
 use hydrant_host::{Host, Path, Remote};
 use hydrant_krm::Resource;
 
-use super::Engine;
+use super::{Engine, variables};
 use crate::{Destination, Parameter, Parameters, Shape};
 
 const HELM: &[Engine] = &[Engine::Helm];

@@ -5,7 +5,8 @@ use hydrant_gostd::glob::Glob;
 use hydrant_helm::{SECRETS_SCHEME, ValuesSource};
 use hydrant_host::{Host, Kind, Path};
 
-use super::{IGNORE_MISSING, variables};
+use super::IGNORE_MISSING;
+use crate::engine::variables;
 
 enum Item {
     Url(String),
