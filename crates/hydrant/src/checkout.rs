@@ -10,7 +10,7 @@ use clap::Args;
 use hydrant_diag::{Error, Limit, Limits, Result, Warning, error};
 use hydrant_fetch::{Access, Fetcher, Settings};
 use hydrant_host::{Budget, Host, Path, Recorder};
-use hydrant_system::{DiskTree, Programs, System};
+use hydrant_system::{DiskTree, Keys, Programs, System};
 
 #[derive(Args, Clone, Default)]
 pub(crate) struct CheckoutFlags {
@@ -113,6 +113,7 @@ impl Checkout {
         let allowed = if self.allow_exec { vec!["*".to_owned()] } else { Vec::new() };
         System {
             fetcher: Fetcher::new(self.settings.clone(), Access::of_user(variables.clone())),
+            keys: Arc::new(Keys::from_variables(variables.clone())),
             programs: Programs {
                 allowed_programs: allowed.clone(),
                 allowed_images: allowed,
