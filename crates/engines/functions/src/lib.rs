@@ -7,19 +7,25 @@
 mod apply_setters;
 mod catalog;
 mod external;
+mod filter;
+mod kustomization;
 mod release;
 
 use hydrant_diag::{Result, ResultExt};
 use hydrant_host::{Host, Path};
-use hydrant_krm::{Call, Functions, Origin, Outcome, Program, Resource};
+use hydrant_krm::{Call, Functions, Origin, Outcome, Resource};
 use hydrant_yaml::Node;
 
 pub use catalog::builtin_names;
+pub use filter::Filtered;
 use release::Release;
 
 /// Every function that Hydrant can run.
 #[derive(Debug, Clone, Default)]
-pub struct Catalog {}
+pub struct Catalog {
+    /// For a function whose config is a Kustomization, and for the charts of any function.
+    pub options: hydrant_kustomize::Options,
+}
 
 /// What a built-in is given.
 #[expect(dead_code, reason = "apply-setters needs only some of these")]
@@ -38,7 +44,12 @@ impl Functions for Catalog {
     fn call(&self, host: &dyn Host, call: Call<'_>) -> Result<Outcome> {
         host.budget().check_deadline()?;
         let Some((builtin, release)) = catalog::find(call.program) else {
-            return external::run(host, call);
+            return match call.config.filter(|config| kustomization::is_kustomization(config)) {
+                Some(config) => {
+                    Ok(Outcome::passed(kustomization::apply(self, host, config, call)?.items))
+                }
+                None => external::run(host, call),
+            };
         };
         let Call { config, caller, folder, items, .. } = call;
         let invocation = Invocation { host, catalog: self, release, config, caller, folder, items };
@@ -46,9 +57,4 @@ impl Functions for Catalog {
         outcome.items.iter_mut().for_each(Resource::break_links);
         Ok(outcome)
     }
-}
-
-/// Whether `program` runs in this process.
-pub fn is_builtin(program: &Program) -> bool {
-    catalog::find(program).is_some()
 }

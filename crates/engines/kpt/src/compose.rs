@@ -8,7 +8,7 @@ use hydrant_krm::{Placement, Resource};
 use crate::Engines;
 use crate::kptfile::FILE_NAME;
 use crate::package::{self, Package};
-use crate::step::default_placement;
+use crate::run::default_placement;
 
 const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
 
@@ -34,7 +34,8 @@ struct Gathering<'a> {
 impl Gathering<'_> {
     fn package(&mut self, package: &Package) -> Result<()> {
         if package.is_composed {
-            let mut output = self.engines.render(self.sources, &package.folder)?;
+            let mut output =
+                self.engines.render(self.sources, &package.folder, &package.config_files())?;
             place(&mut output, package);
             let origins = output.iter().map(|item| item.origin.file.clone()).collect();
             self.items.append(&mut output);
@@ -73,9 +74,7 @@ impl Gathering<'_> {
     }
 
     fn local_config(&mut self, package: &Package, file: &Path) -> Result<()> {
-        let mut steps = package.mutators.iter().chain(&package.validators);
-        let is_config =
-            file.name() == FILE_NAME || steps.any(|step| step.config_file() == Some(file));
+        let is_config = file.name() == FILE_NAME || package.config_files().contains(&file);
         let source = self.host.read(file)?;
         if !is_config && !crate::setters::mentions(&source, LOCAL_CONFIG) {
             return Ok(());

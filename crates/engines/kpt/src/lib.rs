@@ -12,6 +12,7 @@ mod compose;
 mod ignore;
 mod kptfile;
 mod package;
+mod run;
 mod setters;
 mod step;
 
@@ -25,13 +26,14 @@ use package::Package;
 
 /// The engines whose output can be a package's input.
 pub trait Engines {
-    /// The file that makes `folder` another engine's, if it has one.
-    fn marker(&self, host: &dyn Host, folder: &Path) -> Result<Option<Path>>;
+    /// Whether `folder` has another engine's file. `configs` do not count: a kustomization that is
+    /// a function's config is a step, and not the package's input.
+    fn claims(&self, host: &dyn Host, folder: &Path, configs: &[&Path]) -> Result<bool>;
 
     /// Whether `folder` has a meaning only as a part of another: a component, or a subchart.
     fn is_fragment(&self, host: &dyn Host, folder: &Path) -> Result<bool>;
 
-    fn render(&self, host: &dyn Host, folder: &Path) -> Result<Vec<Resource>>;
+    fn render(&self, host: &dyn Host, folder: &Path, configs: &[&Path]) -> Result<Vec<Resource>>;
 }
 
 /// The objects of the package in `folder`, without its Kptfiles and local config.
@@ -44,7 +46,7 @@ pub fn render(
     let root = Package::load(host, folder, engines)?;
     let packages = root.in_running_order();
     let sources = setters::apply_to_sources(host, functions, &packages)?;
-    let runner = step::Runner { host, functions, on_sources: false };
+    let runner = run::Runner { host, functions, on_sources: false };
     let mut items = compose::gather(host, &sources, &root, engines)?;
     for package in packages {
         items = runner.run_pipeline(package, items)?;
@@ -52,6 +54,7 @@ pub fn render(
     items.retain(|item| !item.is_local_config() && item.kind() != FILE_NAME);
     for item in &mut items {
         item.placement = None;
+        item.remove_kpt_annotations();
     }
     Ok(items)
 }

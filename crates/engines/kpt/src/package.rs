@@ -50,13 +50,18 @@ impl Package {
             functions.into_iter().map(load).collect::<Result<Vec<_>>>()
         };
         let (mutators, validators) = (load_steps(mutators)?, load_steps(validators)?);
-        // A kustomization that is a function's config is a step, and not the package's input.
-        let is_config = |file: &Path| mutators.iter().any(|step| step.config_file() == Some(file));
-        let is_composed = engines.marker(host, folder)?.is_some_and(|marker| !is_config(&marker));
         let subpackages = subpackages.iter().map(|folder| Self::load(host, folder, engines));
         let subpackages = subpackages.collect::<Result<_>>()?;
-        let folder = folder.clone();
-        Ok(Self { folder, mutators, validators, is_composed, files, subpackages, is_top_down })
+        let package = Self {
+            folder: folder.clone(),
+            mutators,
+            validators,
+            is_composed: false,
+            files,
+            subpackages,
+            is_top_down,
+        };
+        Ok(Self { is_composed: engines.claims(host, folder, &package.config_files())?, ..package })
     }
 
     pub(crate) fn in_running_order(&self) -> Vec<&Self> {
@@ -78,6 +83,10 @@ impl Package {
     pub(crate) fn holder_of(&self, file: &Path) -> &Self {
         let inner = self.subpackages.iter().find(|package| file.starts_with(&package.folder));
         inner.map_or(self, |package| package.holder_of(file))
+    }
+
+    pub(crate) fn config_files(&self) -> Vec<&Path> {
+        self.mutators.iter().chain(&self.validators).filter_map(Step::config_file).collect()
     }
 
     pub(crate) fn has_composition(&self) -> bool {

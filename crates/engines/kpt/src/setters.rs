@@ -10,7 +10,7 @@ use hydrant_krm::{Functions, Resource};
 use hydrant_yaml::{Layout, Node, Style};
 
 use crate::package::{self, Package};
-use crate::step::Runner;
+use crate::run::Runner;
 
 const MARK: &str = "# kpt-set: ";
 

@@ -1,18 +1,17 @@
-//! One function of a pipeline, and running it on its share of the objects.
+//! One function of a pipeline, with its program and config.
 
-use foldhash::{HashMap, HashSet};
-use hydrant_diag::{Result, ResultExt, bail, error};
+use hydrant_diag::{Result, bail, error};
 use hydrant_host::{Host, Path};
-use hydrant_krm::{Call, Functions, Origin, Placement, Program, Resource};
+use hydrant_krm::{Origin, Program, Resource};
 use hydrant_yaml::Node;
 
 use crate::kptfile::Function;
-use crate::package::{self, Package};
+use crate::package;
 
 pub(crate) struct Step {
     function: Function,
-    program: Program,
-    origin: Origin,
+    pub(crate) program: Program,
+    pub(crate) origin: Origin,
     config: Config,
 }
 
@@ -37,6 +36,10 @@ impl Step {
         Ok(Self { function, program, origin, config })
     }
 
+    pub(crate) fn selects(&self, object: &Resource) -> bool {
+        self.function.selects(object)
+    }
+
     pub(crate) fn config_file(&self) -> Option<&Path> {
         match &self.config {
             Config::File(config) => Some(&config.origin.file),
@@ -53,7 +56,7 @@ impl Step {
     }
 
     /// A config file is also an object of the package, which earlier functions may have changed.
-    fn current_config(&self, items: &[Resource]) -> Option<Node> {
+    pub(crate) fn current_config(&self, items: &[Resource]) -> Option<Node> {
         let original = match &self.config {
             Config::None => return None,
             Config::Inline(node) => return Some(node.clone()),
@@ -85,15 +88,11 @@ fn program(function: &Function) -> Result<Program> {
 }
 
 fn config(host: &dyn Host, function: &Function, folder: &Path, files: &[Path]) -> Result<Config> {
-    let Function { config_map, config_path: path, .. } = function;
-    if !config_map.is_null() && !config_map.is_mapping() {
-        return Err(config_map.error("configMap must be a mapping"));
-    }
-    match (config_map.entries().next().is_some(), path.is_empty()) {
-        (true, false) => bail!("a function must not have both configMap and configPath"),
-        (true, true) => return inline_config(config_map).map(Config::Inline),
-        (false, true) => return Ok(Config::None),
-        (false, false) => {}
+    let path = &function.config_path;
+    match inline_config(&function.config_map)? {
+        inline if path.is_empty() => return Ok(inline),
+        Config::None => {}
+        _ => bail!("a function must not have both configMap and configPath"),
     }
     if path.starts_with('/') || hydrant_gostd::path::clean(path).contains("..") {
         bail!("configPath {path} must be a relative path inside the package");
@@ -112,7 +111,13 @@ fn config(host: &dyn Host, function: &Function, folder: &Path, files: &[Path]) -
     }
 }
 
-fn inline_config(config_map: &Node) -> Result<Node> {
+fn inline_config(config_map: &Node) -> Result<Config> {
+    if !config_map.is_null() && !config_map.is_mapping() {
+        return Err(config_map.error("configMap must be a mapping"));
+    }
+    if config_map.entries().next().is_none() {
+        return Ok(Config::None);
+    }
     let mut data = Node::empty_mapping();
     for (key, value) in config_map.entries() {
         if !value.is_scalar() {
@@ -120,134 +125,10 @@ fn inline_config(config_map: &Node) -> Result<Node> {
         }
         data.insert(key, value.as_str().unwrap_or_default());
     }
-    Ok(Node::mapping([
+    Ok(Config::Inline(Node::mapping([
         ("apiVersion", "v1".into()),
         ("kind", "ConfigMap".into()),
         ("metadata", Node::mapping([("name", "function-input".into())])),
         ("data", data),
-    ]))
-}
-
-pub(crate) struct Runner<'a> {
-    pub(crate) host: &'a dyn Host,
-    pub(crate) functions: &'a dyn Functions,
-    /// The items are parts of an engine's sources, and need not be objects.
-    pub(crate) on_sources: bool,
-}
-
-impl Runner<'_> {
-    pub(crate) fn run_pipeline(
-        &self,
-        package: &Package,
-        mut items: Vec<Resource>,
-    ) -> Result<Vec<Resource>> {
-        for step in &package.mutators {
-            items = self.mutate(package, step, items)?;
-        }
-        for step in &package.validators {
-            let selected = items.iter().filter(|item| takes(package, step, item));
-            self.call(package, step, step.current_config(&items), selected.cloned().collect())?;
-        }
-        Ok(items)
-    }
-
-    /// Each object keeps its place in the list, and new ones come last.
-    pub(crate) fn mutate(
-        &self,
-        package: &Package,
-        step: &Step,
-        items: Vec<Resource>,
-    ) -> Result<Vec<Resource>> {
-        let config = step.current_config(&items);
-        if items.iter().all(|item| takes(package, step, item)) {
-            return self.call(package, step, config, items);
-        }
-        let (mut slots, mut selected) = (Vec::with_capacity(items.len()), Vec::new());
-        let mut slot_of = HashMap::default();
-        for item in items {
-            if takes(package, step, &item) {
-                slot_of.insert(item.placement.clone(), slots.len());
-                selected.push(item);
-                slots.push(None);
-            } else {
-                slots.push(Some(item));
-            }
-        }
-        for item in self.call(package, step, config, selected)? {
-            match slot_of.remove(&item.placement) {
-                Some(slot) => slots[slot] = Some(item),
-                None => slots.push(Some(item)),
-            }
-        }
-        Ok(slots.into_iter().flatten().collect())
-    }
-
-    fn call(
-        &self,
-        package: &Package,
-        step: &Step,
-        config: Option<Node>,
-        items: Vec<Resource>,
-    ) -> Result<Vec<Resource>> {
-        let Step { program, origin: caller, .. } = step;
-        let call =
-            Call { program, config: config.as_ref(), caller, folder: &package.folder, items };
-        let mut outcome =
-            self.functions.call(self.host, call).map_err(|error| caller.locate(error))?;
-        // Beside another engine, setters run twice, and each time see only some of their fields.
-        if let [only] = &outcome.findings[..]
-            && only.message.starts_with("no matches")
-            && step.applies_setters()
-            && package.has_composition()
-        {
-            return Ok(outcome.items);
-        }
-        outcome.findings.iter_mut().for_each(|finding| {
-            finding.origin.get_or_insert_with(|| caller.clone());
-        });
-        let output = outcome.into_items(program, |warning| self.host.warn(warning));
-        let mut output = output.map_err(|error| caller.locate(error))?;
-        if !self.on_sources {
-            place(&mut output, &package.folder)
-                .context(format_args!("in the output of {program}"))?;
-        }
-        Ok(output)
-    }
-}
-
-fn takes(package: &Package, step: &Step, item: &Resource) -> bool {
-    item.placement.as_ref().is_some_and(|placement| placement.package.starts_with(&package.folder))
-        && step.function.selects(item)
-}
-
-/// Gives each new object a file, and checks that kpt could write them all.
-fn place(items: &mut [Resource], package: &Path) -> Result<()> {
-    for item in items.iter_mut().filter(|item| item.placement.is_none()) {
-        item.placement = Some(default_placement(item, package));
-    }
-    let mut taken = HashSet::default();
-    for item in items.iter() {
-        // Other engines give objects that have only a generateName.
-        if item.node.lookup(&["metadata", "generateName"]).is_none() {
-            package::check_object(item)?;
-        }
-        let Some(Placement { package, path, index }) = &item.placement else { continue };
-        let path = hydrant_gostd::path::clean(path);
-        if path.starts_with("../") {
-            return Err(item.error(format_args!("its path {path} is outside of the package")));
-        }
-        if let Some(index) = index
-            && !taken.insert((package, path.clone(), index))
-        {
-            return Err(item
-                .error(format_args!("an object at path {path} and index {index} already exists")));
-        }
-    }
-    Ok(())
-}
-
-pub(crate) fn default_placement(item: &Resource, package: &Path) -> Placement {
-    let file = format!("{}_{}.yaml", item.kind().to_lowercase(), item.name());
-    let path = hydrant_gostd::path::join([item.namespace(), &file]);
-    Placement { package: package.clone(), path: path.into(), index: None }
+    ])))
 }

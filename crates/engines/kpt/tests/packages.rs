@@ -12,16 +12,16 @@ const KPTFILE_HEADER: &str = "apiVersion: kpt.dev/v1\nkind: Kptfile\n";
 struct NoEngines;
 
 impl Engines for NoEngines {
-    fn marker(&self, _: &dyn Host, _: &Path) -> Result<Option<Path>> {
-        Ok(None)
+    fn claims(&self, _: &dyn Host, _: &Path, _: &[&Path]) -> Result<bool> {
+        Ok(false)
     }
 
     fn is_fragment(&self, _: &dyn Host, _: &Path) -> Result<bool> {
         Ok(false)
     }
 
-    fn render(&self, _: &dyn Host, _: &Path) -> Result<Vec<Resource>> {
-        unreachable!("no folder has a marker")
+    fn render(&self, _: &dyn Host, _: &Path, _: &[&Path]) -> Result<Vec<Resource>> {
+        unreachable!("no folder is claimed")
     }
 }
 

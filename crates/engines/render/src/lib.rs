@@ -14,6 +14,7 @@ use hydrant_host::{Host, Kind, Path};
 use hydrant_krm::Resource;
 
 pub use destination::Destination;
+pub use engine::kpt::functions;
 pub use engine::{Engine, Plan};
 pub use finish::{DIALECT, to_json};
 pub use parameter::{Flag, Parameter, Parameters, Shape, Value, all_parameters};
@@ -46,6 +47,7 @@ pub fn render(host: &dyn Host, request: &Request) -> Result<Rendered> {
     parameters.check_all_apply(plan)?;
     let mut resources = plan.render(host, app, parameters)?;
     finish::check(host, &resources)?;
+    engine::kpt::annotate(host, parameters, &mut resources)?;
     if let Some(only) = only {
         finish::keep_only(host, &mut resources, only)?;
     }

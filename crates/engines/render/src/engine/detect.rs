@@ -19,16 +19,20 @@ const NAMING_PARAMETERS: &[(Engine, &str)] =
     &[(Engine::Helmfile, "helmfile-file"), (Engine::Helm, "helm-chart")];
 
 /// The engine that makes the folder's objects, and the file that says so. It is never kpt.
+/// The files in `except` do not count.
 pub(super) fn source_engine(
     host: &dyn Host,
     folder: &Path,
     parameters: &Parameters,
+    except: &[&Path],
 ) -> Result<Option<(Engine, Path)>> {
     let named = NAMING_PARAMETERS.iter().find(|(_, name)| parameters.get(name).is_some());
     if let Some(&(engine, _)) = named {
         return Ok(Some((engine, folder.clone())));
     }
-    let entries = host.list(folder)?;
+    let mut entries = host.list(folder)?;
+    entries
+        .retain(|entry| !except.iter().any(|file| file.relative_to(folder) == Some(&entry.name)));
     for &(engine, markers) in MARKERS {
         let find = |marker: &&str| entries.iter().find(|entry| is_marker(entry, marker));
         let Some(entry) = markers.iter().find_map(find) else { continue };

@@ -3,7 +3,7 @@
 mod detect;
 mod directory;
 mod helm;
-mod kpt;
+pub(crate) mod kpt;
 mod kustomize;
 mod variables;
 
@@ -23,7 +23,7 @@ const ENGINE: Parameter = Parameter::new(
 )
 .flag("engine", "ENGINE");
 
-pub(crate) const PARAMETERS: &[Parameter] = &[ENGINE];
+pub(crate) const PARAMETERS: &[Parameter] = &[ENGINE, kpt::ANNOTATION_DOMAIN];
 
 /// In the order of detection.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -118,7 +118,7 @@ impl Plan {
             return Ok(Self { engine, has_pipeline: false });
         }
         let is_package = chosen.is_some() || detect::has_kptfile(host, folder)?;
-        Ok(match detect::source_engine(host, folder, parameters)? {
+        Ok(match detect::source_engine(host, folder, parameters, &[])? {
             Some((engine, _)) => Self { engine, has_pipeline: is_package },
             None if is_package => Self { engine: Engine::Kpt, has_pipeline: false },
             None => Self { engine: Engine::Directory, has_pipeline: false },

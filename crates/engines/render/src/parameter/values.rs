@@ -7,7 +7,7 @@ use hydrant_yaml::Dialect;
 use serde::{Deserialize, Serialize};
 
 use super::{Parameter, Shape, all_parameters};
-use crate::Plan;
+use crate::{Engine, Plan};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Value {
@@ -76,6 +76,14 @@ impl Parameters {
     #[must_use]
     pub fn with_defaults(self, defaults: Self) -> Self {
         Self { defaults: defaults.given, ..self }
+    }
+
+    /// Without those that were given for other engines.
+    pub(crate) fn only_for(&self, engine: Engine) -> Self {
+        let plan = Plan { engine, has_pipeline: false };
+        let mut kept = self.clone();
+        kept.given.retain(|name, _| find(name).is_ok_and(|parameter| parameter.applies_to(plan)));
+        kept
     }
 
     /// What was given, by name.

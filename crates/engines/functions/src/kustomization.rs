@@ -1,0 +1,114 @@
+//! A function whose config is a `Kustomization`, which it applies to its input.
+
+use foldhash::{HashMap, HashSet};
+use hydrant_diag::Result;
+use hydrant_host::{Host, Path};
+use hydrant_krm::{Call, Resource};
+use hydrant_kustomize::Options;
+use hydrant_yaml::{Dialect, Kind, Node};
+
+use crate::Catalog;
+
+/// The fields that name files of patches, configs or data, or folders of other kustomizations.
+const FIELDS_WITH_PATHS: &[&str] = &[
+    "resources",
+    "bases",
+    "components",
+    "patches",
+    "patchesStrategicMerge",
+    "patchesJson6902",
+    "replacements",
+    "transformers",
+    "generators",
+    "validators",
+    "configMapGenerator",
+    "secretGenerator",
+    "configurations",
+    "crds",
+];
+
+pub(crate) struct Applied {
+    pub(crate) items: Vec<Resource>,
+    /// Items from files that the kustomization reads itself, such as patches. They are unchanged.
+    pub(crate) sources: Vec<Resource>,
+}
+
+pub(crate) fn is_kustomization(node: &Node) -> bool {
+    node.get_str("kind") == Some("Kustomization")
+        && node
+            .get_str("apiVersion")
+            .is_none_or(|version| version.starts_with("kustomize.config.k8s.io/"))
+}
+
+pub(crate) fn apply(
+    catalog: &Catalog,
+    host: &dyn Host,
+    config: &Node,
+    call: Call<'_>,
+) -> Result<Applied> {
+    let Call { folder, items, .. } = call;
+    let own_file = items.iter().find(|item| item.node == *config).map(|item| &item.origin.file);
+    let own_file = own_file.filter(|file| file.parent() == *folder).cloned();
+    let file = own_file.unwrap_or_else(|| folder.child("kustomization.yaml"));
+
+    let mut config = config.clone();
+    // A file that is already in the input is taken from there, with what earlier functions did to it.
+    if let Some(entries) = config.get_mut("resources").and_then(Node::as_sequence_mut) {
+        let files: HashSet<_> = items.iter().map(|item| &item.origin.file).collect();
+        entries.retain(|entry| !path_of(entry, folder).is_some_and(|file| files.contains(&file)));
+    }
+    let mut named = Vec::new();
+    for value in FIELDS_WITH_PATHS.iter().filter_map(|field| config.get(field)) {
+        collect_paths(value, folder, &mut named);
+    }
+    let is_named = |item: &Resource| named.iter().any(|path| item.origin.file.starts_with(path));
+    let (sources, items): (Vec<_>, Vec<_>) = items.into_iter().partition(is_named);
+
+    // The package's own config comes out as it went in, though values may be copied from it.
+    let reads_config = ["replacements", "vars"].iter().any(|field| config.get(field).is_some());
+    let is_tooling = |item: &Resource| item.kind() == "Kptfile" || is_kustomization(&item.node);
+    let (mut kept, mut input): (Vec<_>, Vec<_>) =
+        items.into_iter().partition(|item| is_tooling(item) || item.is_local_config());
+    let lent: Vec<_> =
+        kept.iter().filter(|item| reads_config && !is_tooling(item)).cloned().collect();
+    input.extend(lent.iter().cloned());
+
+    let originals: HashMap<_, _> = input
+        .iter()
+        .filter_map(|item| Some((item.placement.clone()?, item.node.clone())))
+        .collect();
+    let options = Options { in_pipeline: true, ..catalog.options.clone() };
+    for mut item in hydrant_kustomize::apply(host, catalog, &config, &file, input, &options)? {
+        if item.is_local_config() && lent.iter().any(|config| config.origin == item.origin) {
+            continue;
+        }
+        let original = item.placement.as_ref().and_then(|placement| originals.get(placement));
+        if let Some(original) = original.filter(|original| means_the_same(original, &item.node)) {
+            item.node = original.clone();
+        }
+        kept.push(item);
+    }
+    Ok(Applied { items: kept, sources })
+}
+
+/// Kustomize spells every value anew, which is no reason to rewrite a file.
+fn means_the_same(original: &Node, built: &Node) -> bool {
+    original.same_value(built, Dialect::V2)
+}
+
+fn collect_paths(node: &Node, folder: &Path, paths: &mut Vec<Path>) {
+    match node.kind() {
+        Kind::Scalar(_) => paths.extend(path_of(node, folder)),
+        Kind::Sequence(items) => items.iter().for_each(|item| collect_paths(item, folder, paths)),
+        Kind::Mapping(fields) => {
+            let with_paths = ["path", "files"].iter().filter_map(|key| fields.get(key));
+            with_paths.for_each(|value| collect_paths(value, folder, paths));
+        }
+    }
+}
+
+/// A generator's file may be written as `key=path`.
+fn path_of(entry: &Node, folder: &Path) -> Option<Path> {
+    let path = folder.join(entry.as_str()?.rsplit('=').next()?).ok()?;
+    (path != *folder && path.starts_with(folder)).then_some(path)
+}

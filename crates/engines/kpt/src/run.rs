@@ -1,0 +1,149 @@
+//! Running a package's functions, each on its share of the objects.
+
+use foldhash::{HashMap, HashSet};
+use hydrant_diag::{Result, ResultExt};
+use hydrant_host::{Host, Path};
+use hydrant_krm::{Call, Functions, Outcome, Placement, Resource};
+use hydrant_yaml::Node;
+
+use crate::package::{self, Package};
+use crate::step::Step;
+
+pub(crate) struct Runner<'a> {
+    pub(crate) host: &'a dyn Host,
+    pub(crate) functions: &'a dyn Functions,
+    /// The items are parts of an engine's sources, and need not be objects.
+    pub(crate) on_sources: bool,
+}
+
+impl Runner<'_> {
+    pub(crate) fn run_pipeline(
+        &self,
+        package: &Package,
+        mut items: Vec<Resource>,
+    ) -> Result<Vec<Resource>> {
+        for step in &package.mutators {
+            items = self.mutate(package, step, items)?;
+        }
+        for step in &package.validators {
+            let selected = items.iter().filter(|item| takes(package, step, item));
+            self.call(package, step, step.current_config(&items), selected.cloned().collect())?;
+        }
+        Ok(items)
+    }
+
+    /// Each object keeps its place in the list, and new ones come last.
+    pub(crate) fn mutate(
+        &self,
+        package: &Package,
+        step: &Step,
+        items: Vec<Resource>,
+    ) -> Result<Vec<Resource>> {
+        let config = step.current_config(&items);
+        if items.iter().all(|item| takes(package, step, item)) {
+            return self.call(package, step, config, items);
+        }
+        let (mut slots, mut selected) = (Vec::with_capacity(items.len()), Vec::new());
+        let mut slot_of = HashMap::default();
+        for item in items {
+            if takes(package, step, &item) {
+                slot_of.insert(item.placement.clone(), slots.len());
+                selected.push(item);
+                slots.push(None);
+            } else {
+                slots.push(Some(item));
+            }
+        }
+        for item in self.call(package, step, config, selected)? {
+            match slot_of.remove(&item.placement) {
+                Some(slot) => slots[slot] = Some(item),
+                None => slots.push(Some(item)),
+            }
+        }
+        Ok(slots.into_iter().flatten().collect())
+    }
+
+    fn call(
+        &self,
+        package: &Package,
+        step: &Step,
+        config: Option<Node>,
+        items: Vec<Resource>,
+    ) -> Result<Vec<Resource>> {
+        let outcome = self.invoke(&package.folder, step, config.as_ref(), items)?;
+        // Beside another engine, setters run twice, and each time see only some of their fields.
+        if let [only] = &outcome.findings[..]
+            && only.message.starts_with("no matches")
+            && step.applies_setters()
+            && package.has_composition()
+        {
+            return Ok(outcome.items);
+        }
+        let mut output = self.accept(step, outcome)?;
+        if !self.on_sources {
+            place(&mut output, &package.folder)
+                .context(format_args!("in the output of {}", step.program))?;
+        }
+        Ok(output)
+    }
+
+    fn invoke(
+        &self,
+        folder: &Path,
+        step: &Step,
+        config: Option<&Node>,
+        items: Vec<Resource>,
+    ) -> Result<Outcome> {
+        let call = Call { program: &step.program, config, caller: &step.origin, folder, items };
+        self.functions.call(self.host, call).map_err(|error| match step.config_file() {
+            // A line with no file is one of the config.
+            Some(file) if error.line().is_some() => error.in_file(file),
+            _ => step.origin.locate(error),
+        })
+    }
+
+    fn accept(&self, step: &Step, mut outcome: Outcome) -> Result<Vec<Resource>> {
+        for finding in outcome.findings.iter_mut().filter(|finding| finding.file.is_none()) {
+            finding.origin.get_or_insert_with(|| step.origin.clone());
+        }
+        let items = outcome.into_items(&step.program, |warning| self.host.warn(warning));
+        items.map_err(|error| step.origin.locate(error))
+    }
+}
+
+fn takes(package: &Package, step: &Step, item: &Resource) -> bool {
+    item.placement.as_ref().is_some_and(|placement| placement.package.starts_with(&package.folder))
+        && step.selects(item)
+}
+
+/// Gives each new object a file, and checks that kpt could write them all.
+fn place(items: &mut [Resource], package: &Path) -> Result<()> {
+    for item in items.iter_mut().filter(|item| item.placement.is_none()) {
+        item.placement = Some(default_placement(item, package));
+    }
+    let mut taken = HashSet::default();
+    for item in items.iter() {
+        // Other engines give objects that have only a generateName.
+        if item.node.lookup(&["metadata", "generateName"]).is_none() {
+            package::check_object(item)?;
+        }
+        let Some(Placement { package, path, index }) = &item.placement else { continue };
+        let path = hydrant_gostd::path::clean(path);
+        if path.starts_with("../") {
+            return Err(item.error(format_args!("its path {path} is outside of the package")));
+        }
+        if let Some(index) = index
+            && !taken.insert((package, path.clone(), index))
+        {
+            return Err(item
+                .error(format_args!("an object at path {path} and index {index} already exists")));
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn default_placement(item: &Resource, package: &Path) -> Placement {
+    let file = format!("{}_{}.yaml", item.kind().to_lowercase(), item.name());
+    let path = hydrant_gostd::path::join([item.namespace(), &file]);
+    Placement { package: package.clone(), path: path.into(), index: None }
+}
