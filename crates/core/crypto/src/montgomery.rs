@@ -6,30 +6,21 @@
 
 use num_bigint::BigUint;
 
-/// A column is at most 105 products of two limbs, which fits 128 bits.
-const LIMB_BITS: usize = 60;
-const LIMB_MASK: u64 = (1 << LIMB_BITS) - 1;
-
 /// Whether 2 to the power of `odd - 1` is 1 modulo `odd`, as it is for every prime.
 /// The number has at most 2,048 bits.
 pub(crate) fn passes_fermat(odd: &BigUint) -> bool {
-    if odd.bits() <= 1_024 { fermat::<18>(odd) } else { fermat::<35>(odd) }
+    if odd.bits() <= 1_024 { fermat::<17>(odd) } else { fermat::<35>(odd) }
 }
 
 fn fermat<const LIMBS: usize>(odd: &BigUint) -> bool {
     let modulus = Modulus::<LIMBS>::new(odd);
-    let one = (BigUint::from(1u8) << (LIMBS * LIMB_BITS)) % odd;
-    let mut power = to_limbs(&one);
+    let limb_bits = Modulus::<LIMBS>::LIMB_BITS;
+    let one = (BigUint::from(1u8) << (LIMBS * limb_bits)) % odd;
+    let mut power = Modulus::to_limbs(&one);
     for index in (0..odd.bits()).rev() {
         power = modulus.square(&power, u32::from(index > 0 && odd.bit(index)));
     }
-    power.iter().rev().fold(BigUint::ZERO, |sum, &limb| (sum << LIMB_BITS) + limb) % odd == one
-}
-
-fn to_limbs<const LIMBS: usize>(number: &BigUint) -> [u64; LIMBS] {
-    std::array::from_fn(|index| {
-        (number >> (index * LIMB_BITS)).iter_u64_digits().next().unwrap_or(0) & LIMB_MASK
-    })
+    power.iter().rev().fold(BigUint::ZERO, |sum, &limb| (sum << limb_bits) + limb) % odd == one
 }
 
 struct Modulus<const LIMBS: usize> {
@@ -39,8 +30,19 @@ struct Modulus<const LIMBS: usize> {
 }
 
 impl<const LIMBS: usize> Modulus<LIMBS> {
+    /// A column adds up to `3 * LIMBS` products of two limbs, and must fit 128 bits.
+    const LIMB_BITS: usize = (127 - (3 * LIMBS).ilog2() as usize) / 2;
+    const LIMB_MASK: u64 = (1 << Self::LIMB_BITS) - 1;
+
+    fn to_limbs(number: &BigUint) -> [u64; LIMBS] {
+        std::array::from_fn(|index| {
+            (number >> (index * Self::LIMB_BITS)).iter_u64_digits().next().unwrap_or(0)
+                & Self::LIMB_MASK
+        })
+    }
+
     fn new(odd: &BigUint) -> Self {
-        let limbs = to_limbs(odd);
+        let limbs = Self::to_limbs(odd);
         // Each of Newton's steps doubles the bits that are right.
         let refine =
             |guess: u64, _| guess.wrapping_mul(2u64.wrapping_sub(guess.wrapping_mul(limbs[0])));
@@ -72,13 +74,13 @@ impl<const LIMBS: usize> Modulus<LIMBS> {
                 }
                 sum += (squared << (doublings & 1)) + reduction;
                 match column.checked_sub(LIMBS) {
-                    Some(index) => result[index] = sum as u64 & LIMB_MASK,
+                    Some(index) => result[index] = sum as u64 & Self::LIMB_MASK,
                     None => {
-                        quotient[column] = (sum as u64).wrapping_mul(self.inverse) & LIMB_MASK;
+                        quotient[column] = (sum as u64).wrapping_mul(self.inverse) & Self::LIMB_MASK;
                         sum += product(quotient[column], self.limbs[0]);
                     }
                 }
-                sum >>= LIMB_BITS;
+                sum >>= Self::LIMB_BITS;
             }
         });
         debug_assert_eq!(sum, 0);
