@@ -69,8 +69,9 @@ impl<const LIMBS: usize> Modulus<LIMBS> {
                     squared += product(value[column / 2], value[column / 2]);
                 }
                 let mut reduction = 0;
-                for index in first..column.min(LIMBS) {
-                    reduction += product(quotient[index], self.limbs[column - index]);
+                for (offset, &digit) in quotient[first..column.min(LIMBS)].iter().enumerate() {
+                    let index = first + offset;
+                    reduction += product(digit, self.limbs[column - index]);
                 }
                 sum += (squared << (doublings & 1)) + reduction;
                 match column.checked_sub(LIMBS) {
