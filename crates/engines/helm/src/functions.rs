@@ -41,10 +41,10 @@ const fn all() -> Library {
 }
 
 static ALL: Library = all();
-static WITHOUT_MUST_TO_TOML: Library = all().without("mustToToml");
+static WITH_OLDER_TOML: Library = all().without("mustToToml").with(sprig::TOML_WITHOUT_EXPONENTS);
 
 pub(crate) fn library(helm: HelmVersion) -> &'static Library {
-    if helm.has_must_to_toml() { &ALL } else { &WITHOUT_MUST_TO_TOML }
+    if helm.has_newer_toml() { &ALL } else { &WITH_OLDER_TOML }
 }
 
 fn include(context: &mut Context<'_>, name: &[u8], data: &Value) -> Result<Str> {

@@ -69,7 +69,8 @@ impl HelmVersion {
         self == Self::V4
     }
 
-    pub(crate) fn has_must_to_toml(self) -> bool {
+    /// `mustToToml` exists, and `toToml` writes large and small floats with an exponent.
+    pub(crate) fn has_newer_toml(self) -> bool {
         self == Self::V4
     }
 

@@ -49,6 +49,14 @@ fn functions_that_helm_replaces_or_withdraws() {
 }
 
 #[test]
+fn the_older_to_toml_writes_no_exponents() {
+    let (library, host) = (Library::new().with(super::TOML_WITHOUT_EXPONENTS), MemoryHost::new());
+    let rendered = Context::new(&host, &library, &Templates::new())
+        .execute_text(&"{{ toToml 1e6 }} {{ toToml 1e-7 }}".into(), &Map::new().into());
+    assert_eq!(rendered.unwrap(), "1000000.0 0.0000001");
+}
+
+#[test]
 fn the_clock_is_the_hosts() {
     let now = hydrant_host::Host::now(&MemoryHost::new()).as_secs();
     assert_eq!(outcome("{{ now | unixEpoch }}"), now.to_string());

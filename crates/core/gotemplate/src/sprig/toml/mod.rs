@@ -4,13 +4,18 @@ mod read;
 mod write;
 
 use hydrant_diag::{ErrorKind, Result};
+use hydrant_gostd::strconv::FloatFormat::{self, Fixed, General};
 
 use crate::{Context, Function, Map, Value, functions};
 
 pub(super) const FUNCTIONS: &[Function] = functions! {
     "fromToml" => |text: &[u8]| read::parse(text).unwrap_or_else(|error| Map::from_iter([("Error", error.message())])),
-    "mustToToml" => |context: &mut Context, value: &Value| write::document(value, context.limits()),
-    "toToml" => document_or_message,
+    "mustToToml" => |context: &mut Context, value: &Value| write::document(value, General, context.limits()),
+    "toToml" => |context: &mut Context, value: &Value| document_or_message(context, value, General),
+};
+
+pub(super) const WITHOUT_EXPONENTS: &[Function] = functions! {
+    "toToml" => |context: &mut Context, value: &Value| document_or_message(context, value, Fixed),
 };
 
 /// The zone's name and the layout of each kind of time that has no offset.
@@ -21,8 +26,12 @@ const LOCAL_TIMES: [(&str, &str); 3] = [
 ];
 
 /// What TOML cannot hold gives the error's message as the result. Nil fails all the same.
-fn document_or_message(context: &mut Context, value: &Value) -> Result<Vec<u8>> {
-    match write::document(value, context.limits()) {
+fn document_or_message(
+    context: &mut Context,
+    value: &Value,
+    floats: FloatFormat,
+) -> Result<Vec<u8>> {
+    match write::document(value, floats, context.limits()) {
         Err(error) if error.kind() != ErrorKind::Limit && !value.is_nil() => {
             Ok(error.message().into())
         }

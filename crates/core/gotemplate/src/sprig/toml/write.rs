@@ -13,8 +13,8 @@ const NIL_ELEMENT: &str = "toml: cannot encode array with nil element";
 
 type Entries = Vec<(Str, Value)>;
 
-pub(super) fn document(value: &Value, limits: &Limits) -> Result<Vec<u8>> {
-    let mut writer = Writer { out: Vec::new(), path: Vec::new(), limits };
+pub(super) fn document(value: &Value, floats: FloatFormat, limits: &Limits) -> Result<Vec<u8>> {
+    let mut writer = Writer { out: Vec::new(), path: Vec::new(), floats, limits };
     match Shape::of(value)? {
         Shape::Absent if value.is_nil() => bail!("cannot write a value that is not set as TOML"),
         Shape::Absent if value.as_map().is_some() => {}
@@ -87,6 +87,7 @@ struct Writer<'a> {
     out: Vec<u8>,
     /// The keys that lead to the current table.
     path: Vec<Str>,
+    floats: FloatFormat,
     limits: &'a Limits,
 }
 
@@ -143,7 +144,9 @@ impl Writer<'_> {
         }
         match value {
             Value::String(text) => append_quoted(&mut self.out, text),
-            Value::Float(number) => self.out.extend_from_slice(float(*number).as_bytes()),
+            Value::Float(number) => {
+                self.out.extend_from_slice(float(*number, self.floats).as_bytes())
+            }
             Value::Bytes(bytes) => self.array(bytes.iter().copied().map(Value::Byte), depth)?,
             Value::List(items) => self.array(items.iter().cloned(), depth)?,
             Value::Object(object) => match (value.as_object::<Time>(), object.marshal()) {
@@ -192,8 +195,8 @@ fn time_text(time: &Time) -> Vec<u8> {
     time.format(local.map_or(RFC3339_NANO, |(_, layout)| layout).as_bytes())
 }
 
-fn float(number: f64) -> String {
-    let text = format_float(number, FloatFormat::General, None);
+fn float(number: f64, format: FloatFormat) -> String {
+    let text = format_float(number, format, None);
     match text.as_str() {
         _ if !number.is_finite() => text.trim_start_matches('+').to_lowercase(),
         digits if digits.contains(['.', 'e']) => text,
