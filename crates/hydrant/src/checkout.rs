@@ -112,8 +112,9 @@ impl Checkout {
         let variables: Vec<_> = self.variables.clone().into_iter().collect();
         let allowed = if self.allow_exec { vec!["*".to_owned()] } else { Vec::new() };
         System {
-            fetcher: Fetcher::new(self.settings.clone(), Access::of_user(variables.clone())),
             keys: Arc::new(Keys::from_variables(variables.clone())),
+            fetcher: Fetcher::new(self.settings.clone(), Access::of_user(variables.clone()))
+                .with_progress(crate::downloads::display()),
             programs: Programs {
                 allowed_programs: allowed.clone(),
                 allowed_images: allowed,

@@ -2,6 +2,7 @@
 
 mod checkout;
 mod commands;
+mod downloads;
 mod format;
 mod out_dir;
 mod parameter_flags;

@@ -2,6 +2,9 @@
 
 #![cfg(test)]
 
+#[cfg(target_os = "linux")]
+mod function_images;
 mod out_dir;
+mod remote_sources;
 mod render;
 mod support;

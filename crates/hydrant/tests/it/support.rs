@@ -40,6 +40,13 @@ impl Repo {
         command
     }
 
+    /// Like [`Self::hydrant`], for a test that has servers of its own.
+    pub(crate) fn online(&self, arguments: &[&str]) -> Command {
+        let mut command = self.hydrant(arguments);
+        command.env_remove("HYDRANT_OFFLINE");
+        command
+    }
+
     /// The objects of `hydrant render`, which must succeed.
     pub(crate) fn render(&self, arguments: &[&str]) -> Vec<Value> {
         objects_of(self.hydrant(&["render"]).args(arguments))
