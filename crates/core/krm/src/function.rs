@@ -68,6 +68,16 @@ pub enum Severity {
     Info,
 }
 
+/// The config that kpt makes of a function's `configMap`, or of `KEY=VALUE` arguments.
+pub fn config_map(data: Node) -> Node {
+    Node::mapping([
+        ("apiVersion", "v1".into()),
+        ("kind", "ConfigMap".into()),
+        ("metadata", Node::mapping([("name", "function-input".into())])),
+        ("data", data),
+    ])
+}
+
 impl Display for Program {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -31,7 +31,7 @@ mod select;
 pub mod transform;
 
 pub use field_spec::{Create, FieldSpec, first_step, visit_fields};
-pub use function::{Call, Finding, Functions, Outcome, Program, Severity};
+pub use function::{Call, Finding, Functions, Outcome, Program, Severity, config_map};
 pub use handover::Handover;
 pub use id::Id;
 pub use json_patch::JsonPatch;

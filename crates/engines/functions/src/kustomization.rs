@@ -3,9 +3,9 @@
 use foldhash::{HashMap, HashSet};
 use hydrant_diag::Result;
 use hydrant_host::{Host, Path};
-use hydrant_krm::{Call, Resource};
+use hydrant_krm::{Call, DIALECT, Resource};
 use hydrant_kustomize::Options;
-use hydrant_yaml::{Dialect, Kind, Node};
+use hydrant_yaml::{Kind, Node};
 
 use crate::Catalog;
 
@@ -93,7 +93,9 @@ pub(crate) fn apply(
 
 /// Kustomize spells every value anew, which is no reason to rewrite a file.
 fn means_the_same(original: &Node, built: &Node) -> bool {
-    original.same_value(built, Dialect::V2)
+    let mut retyped = original.clone();
+    retyped.retype(DIALECT);
+    retyped == *built
 }
 
 fn collect_paths(node: &Node, folder: &Path, paths: &mut Vec<Path>) {

@@ -125,10 +125,5 @@ fn inline_config(config_map: &Node) -> Result<Config> {
         }
         data.insert(key, value.as_str().unwrap_or_default());
     }
-    Ok(Config::Inline(Node::mapping([
-        ("apiVersion", "v1".into()),
-        ("kind", "ConfigMap".into()),
-        ("metadata", Node::mapping([("name", "function-input".into())])),
-        ("data", data),
-    ])))
+    Ok(Config::Inline(hydrant_krm::config_map(data)))
 }

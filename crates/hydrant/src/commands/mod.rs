@@ -1,6 +1,7 @@
 //! A module for each command.
 
 mod completions;
+mod function;
 mod render;
 
 use std::process::ExitCode;
@@ -19,6 +20,8 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Render(render::Render),
+    #[command(name = "fn")]
+    Function(function::Function),
     Completions(completions::Completions),
 }
 
@@ -26,6 +29,7 @@ impl Command {
     pub(crate) fn run(self) -> Result<ExitCode> {
         match self {
             Self::Render(command) => command.run(),
+            Self::Function(command) => command.run(),
             Self::Completions(command) => command.run(),
         }
     }

@@ -2,8 +2,10 @@
 
 #![cfg(test)]
 
+mod function;
 #[cfg(target_os = "linux")]
 mod function_images;
+mod kpt;
 mod out_dir;
 mod remote_sources;
 mod render;

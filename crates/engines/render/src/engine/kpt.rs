@@ -5,7 +5,7 @@ use hydrant_functions::Catalog;
 use hydrant_host::{Host, Path};
 use hydrant_krm::Resource;
 
-use super::{Engine, detect, helm};
+use super::{Engine, detect, helm, kustomize};
 use crate::{DIALECT, Destination, Parameter, Parameters};
 
 pub(super) const ANNOTATION_DOMAIN: Parameter = Parameter::text(
@@ -81,8 +81,10 @@ impl hydrant_kpt::Engines for Sources<'_> {
     }
 
     fn render(&self, host: &dyn Host, folder: &Path, configs: &[&Path]) -> Result<Vec<Resource>> {
-        let engine =
-            self.find(host, folder, configs)?.map_or(Engine::Directory, |(engine, _)| engine);
-        engine.render(host, folder, self.parameters(folder))
+        let given = self.parameters(folder);
+        match self.find(host, folder, configs)?.map_or(Engine::Directory, |(engine, _)| engine) {
+            Engine::Kustomize => kustomize::build(host, folder, given, true),
+            engine => engine.render(host, folder, given),
+        }
     }
 }

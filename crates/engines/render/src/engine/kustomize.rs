@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 
 use hydrant_diag::{Result, bail, error};
-use hydrant_functions::Catalog;
 use hydrant_host::{Host, Path};
 use hydrant_krm::Resource;
 use hydrant_kustomize::{LabelPlaces, LoadRestrictor, Options, Overrides, Patch};
 
-use super::{Engine, helm, variables};
-use crate::{DIALECT, Destination, Parameter, Parameters, Shape};
+use super::{Engine, kpt, variables};
+use crate::{DIALECT, Parameter, Parameters, Shape};
 
 const KUSTOMIZE: &[Engine] = &[Engine::Kustomize];
 const NO_RESTRICTIONS: &str = "LoadRestrictionsNone";
@@ -107,19 +106,27 @@ pub(super) const PARAMETERS: &[Parameter] = &[
 ];
 
 pub(super) fn render(host: &dyn Host, app: &Path, given: &Parameters) -> Result<Vec<Resource>> {
-    let destination = Destination { host, parameters: given };
+    build(host, app, given, false)
+}
+
+/// A pipeline's functions also get the local config of every base, such as its policies.
+pub(super) fn build(
+    host: &dyn Host,
+    app: &Path,
+    given: &Parameters,
+    in_pipeline: bool,
+) -> Result<Vec<Resource>> {
+    let functions = kpt::functions(host, given)?;
     let options = Options {
         load_restrictor: match given.text(&LOAD_RESTRICTOR) {
             Some(NO_RESTRICTIONS) => LoadRestrictor::None,
             _ => LoadRestrictor::RootOnly,
         },
         overrides: overrides(host, given)?,
-        helm_version: helm::version(given)?,
-        kube_version: destination.kube_version(),
-        api_versions: destination.api_versions(),
-        in_pipeline: false,
+        in_pipeline,
+        ..functions.options.clone()
     };
-    hydrant_kustomize::build(host, &Catalog::default(), app, &options)
+    hydrant_kustomize::build(host, &functions, app, &options)
 }
 
 fn overrides(host: &dyn Host, given: &Parameters) -> Result<Overrides> {
