@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ptr;
 
 use hydrant_diag::{Limit, Result, ResultExt, error};
 use hydrant_gotemplate::{Context, Map, MissingKey, Str, Template, Templates, Value};
@@ -36,7 +37,7 @@ impl Chart {
             partials: ParsedPartials::default(),
             steps: BTreeMap::new(),
         };
-        plan.add(&root, &values, self.name(), true)?;
+        plan.add(&root, &values, &Place::root(self.name()), true)?;
         let outputs = plan.run(self)?;
         output::warn_of_exponents(host, &outputs, &values);
         output::collect(host, &root, &outputs, release)
@@ -76,28 +77,60 @@ struct Step<'a> {
     base_path: Str,
 }
 
+/// The names under which a chart's templates can be known: `app/charts/db`.
+struct Place {
+    path: String,
+    /// As if no chart on the way had an alias.
+    unaliased: String,
+    /// What stands for `path` in the names of the subcharts that it does not declare.
+    for_undeclared: String,
+}
+
+impl Place {
+    fn root(name: &str) -> Self {
+        Self { path: name.into(), unaliased: name.into(), for_undeclared: name.into() }
+    }
+
+    fn of(&self, subchart: &Instance<'_>, parent: &Instance<'_>) -> Self {
+        let base = if subchart.is_declared { &self.path } else { &self.for_undeclared };
+        let path = format!("{base}/charts/{}", subchart.name);
+        let unaliased = format!("{}/charts/{}", self.unaliased, subchart.chart.name());
+        let mut aliases = parent.subcharts.iter().filter(|one| ptr::eq(one.chart, subchart.chart));
+        let for_undeclared = match aliases.next_back() {
+            Some(last) if subchart.is_declared && subchart.chart.helm().shares_below_aliases() => {
+                match subchart.chart.metadata().dependencies {
+                    Some(_) => format!("{base}/charts/{}", last.name),
+                    None => unaliased.clone(),
+                }
+            }
+            _ => path.clone(),
+        };
+        Self { path, unaliased, for_undeclared }
+    }
+}
+
 impl<'a> Plan<'a> {
     /// Adds the templates of `instance` and of its subcharts, and gives its scope.
     fn add(
         &mut self,
         instance: &Instance<'a>,
         values: &Map,
-        path: &str,
+        place: &Place,
         is_root: bool,
     ) -> Result<Map> {
         let subcharts = Map::new();
         for subchart in &instance.subcharts {
             // A dot in a subchart's name is read as a path, so such a chart gets no values.
             let values = table(values, subchart.name).unwrap_or_default();
-            let path = format!("{path}/charts/{}", subchart.name);
-            subcharts.insert(subchart.name, self.add(subchart, &values, &path, false)?);
+            let place = place.of(subchart, instance);
+            subcharts.insert(subchart.name, self.add(subchart, &values, &place, false)?);
         }
         let scope = self.builtins.scope(self.host, instance, values, is_root)?;
         scope.insert("Subcharts", subcharts);
-        let base_path = Str::from(format!("{path}/templates"));
+        let base_path = Str::from(format!("{}/templates", place.path));
         for (file, template) in instance.chart.templates(self.host, &mut self.partials)? {
             let step = Step { file, template, scope: scope.clone(), base_path: base_path.clone() };
-            self.steps.insert([path, &file.name].join("/"), step);
+            self.steps.insert([&*place.path, &file.name].join("/"), step);
         }
         Ok(scope)
     }

@@ -74,6 +74,12 @@ impl HelmVersion {
         self == Self::V4
     }
 
+    /// Helm 3 copies a chart for each alias, but not what is below it. So only the first alias gets
+    /// its imports and its own aliases, and a subchart that is not declared renders for the last.
+    pub(crate) fn shares_below_aliases(self) -> bool {
+        self == Self::V3
+    }
+
     /// A schema's reference to a `urn:` allows anything.
     pub(crate) fn ignores_urn_references(self) -> bool {
         self == Self::V4

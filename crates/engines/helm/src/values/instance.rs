@@ -16,11 +16,29 @@ const TAGS: &str = "tags";
 /// The keys that decide which subcharts are enabled.
 type Switches<'a> = BTreeSet<&'a [u8]>;
 
+/// The state of the walk that chooses subcharts.
+struct Choice<'a> {
+    switches: Switches<'a>,
+    limits: &'a Limits,
+    /// The charts that were visited, by address, alone and with each dependency that was enabled.
+    visited: BTreeSet<(usize, Option<&'a str>)>,
+}
+
+impl<'a> Choice<'a> {
+    /// Whether an earlier alias has used up the chart's list of dependencies, or one of them.
+    fn is_used_up(&mut self, chart: &Chart, dependency: Option<&'a str>) -> bool {
+        let address = std::ptr::from_ref(chart).addr();
+        chart.helm().shares_below_aliases() && !self.visited.insert((address, dependency))
+    }
+}
+
 /// One use of a chart. A chart with two aliases has two.
 pub(crate) struct Instance<'a> {
     pub(crate) chart: &'a Chart,
     /// The alias, if there is one.
     pub(crate) name: &'a str,
+    /// Its parent lists it as a dependency.
+    pub(crate) is_declared: bool,
     /// As `.Chart.Dependencies` shows them: the enabled ones, named by their aliases.
     pub(crate) dependencies: Option<Vec<Dependency>>,
     pub(crate) subcharts: Vec<Instance<'a>>,
@@ -30,11 +48,15 @@ pub(crate) struct Instance<'a> {
 
 impl<'a> Instance<'a> {
     /// Chooses the subcharts by the user's `values`, and fills those with all defaults.
-    pub(crate) fn resolve(chart: &'a Chart, values: &Map, limits: &Limits) -> Result<Self> {
+    pub(crate) fn resolve(chart: &'a Chart, values: &Map, limits: &'a Limits) -> Result<Self> {
         let mut root = Self::new(chart, chart.name());
         let mut switches = Switches::from([GLOBAL.as_bytes(), TAGS.as_bytes()]);
         collect_switches(chart, &mut switches);
-        root.choose_subcharts(values, "", &switches, limits)?;
+        root.choose_subcharts(
+            values,
+            "",
+            &mut Choice { switches, limits, visited: BTreeSet::new() },
+        )?;
         root.gather_defaults(limits)?;
         coalesce(&root, values, Nulls::Delete, &|instance| match &instance.gathered {
             Some(gathered) => Ok(gathered.clone()),
@@ -48,6 +70,7 @@ impl<'a> Instance<'a> {
         Self {
             chart,
             name,
+            is_declared: false,
             dependencies: chart.metadata().dependencies.clone(),
             subcharts: subcharts.collect(),
             gathered: None,
@@ -59,12 +82,12 @@ impl<'a> Instance<'a> {
         &mut self,
         values: &Map,
         prefix: &str,
-        switches: &Switches<'_>,
-        limits: &Limits,
+        choice: &mut Choice<'a>,
     ) -> Result<()> {
         // Below a chart that declares no dependencies, Helm heeds no alias and no condition.
         let Some(declared) = &self.chart.metadata().dependencies else { return Ok(()) };
-        self.apply_aliases(declared);
+        self.apply_aliases(declared, choice.is_used_up(self.chart, None));
+        let Choice { switches, limits, .. } = &*choice;
 
         // Coalescing treats each key alone, so the few keys that matter here stand for all.
         let values = copy_where(values, &|key: &Str| switches.contains(key.as_bytes()), limits)?;
@@ -77,26 +100,31 @@ impl<'a> Instance<'a> {
         let (enabled, disabled): (Vec<_>, Vec<_>) =
             declared.iter().partition(|dependency| is_enabled(dependency, &values, prefix));
         self.subcharts.retain(|subchart| disabled.iter().all(|off| off.key() != subchart.name));
-        let enabled = enabled.into_iter().map(|dependency| Dependency {
-            name: dependency.key().to_owned(),
-            enabled: true,
-            ..dependency.clone()
+        let enabled = enabled.into_iter().map(|dependency| {
+            let name = dependency.key().to_owned();
+            let mut resolved = Dependency { name, enabled: true, ..dependency.clone() };
+            if choice.is_used_up(self.chart, Some(dependency.key())) {
+                resolved.import_values.clear();
+            }
+            resolved
         });
         self.dependencies = Some(enabled.collect::<Vec<_>>()).filter(|list| !list.is_empty());
 
         for subchart in &mut self.subcharts {
             let prefix = format!("{prefix}{}.", subchart.name);
-            subchart.choose_subcharts(&values, &prefix, switches, limits)?;
+            subchart.choose_subcharts(&values, &prefix, choice)?;
         }
         Ok(())
     }
 
     /// A subchart that matches no dependency's name and version stays, under its own name.
-    fn apply_aliases(&mut self, declared: &'a [Dependency]) {
-        self.subcharts.retain(|subchart| !declared.iter().any(|one| one.accepts(subchart.chart)));
+    fn apply_aliases(&mut self, declared: &'a [Dependency], are_used_up: bool) {
+        let declared = declared.iter().filter(|one| !are_used_up || one.key() == one.name);
+        self.subcharts.retain(|subchart| !declared.clone().any(|one| one.accepts(subchart.chart)));
         for dependency in declared {
             let found = self.chart.subcharts().iter().find(|chart| dependency.accepts(chart));
-            self.subcharts.extend(found.map(|chart| Self::new(chart, dependency.key())));
+            let instance = found.map(|chart| Self::new(chart, dependency.key()));
+            self.subcharts.extend(instance.map(|instance| Self { is_declared: true, ..instance }));
         }
     }
 

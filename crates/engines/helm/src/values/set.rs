@@ -1,6 +1,6 @@
 //! The `--set` family: `a.b[0].c=value,d={x,y}`.
 
-use hydrant_diag::{Error, Limit, Limits, Result, bail, error};
+use hydrant_diag::{Error, Limit, Limits, Result, ResultExt, bail, error};
 use hydrant_gotemplate::{List, Map, Numbers, Value};
 use hydrant_yaml::Dialect;
 
@@ -66,9 +66,11 @@ pub(super) fn apply(
         // Messages name the path alone: the value may be a secret.
         let written_path = start[..start.len() - reader.rest.len()].trim_end_matches('=');
         let assigned = if has_value { reader.value() } else { Ok(Assigned::Nothing) };
-        assigned
-            .and_then(|assigned| assign(Some(values.clone().into()), &path, &assigned))
-            .map_err(|error| error.context(written_path))?;
+        let assigned = assigned.context(written_path)?;
+        // Helm skips an empty key at the top, and only there.
+        if !matches!(path.first(), Some(Step::Key(key)) if key.is_empty()) {
+            assign(Some(values.clone().into()), &path, &assigned).context(written_path)?;
+        }
     }
     Ok(())
 }
@@ -223,6 +225,9 @@ fn assign(current: Option<Value>, path: &[Step], assigned: &Assigned) -> Result<
             let inner = assign(map.get(key), rest, assigned)?;
             if let Some(inner) = inner.filter(|_| !key.is_empty()) {
                 map.insert(key.as_str(), inner);
+            }
+            if map.is_empty() && key.is_empty() && matches!(assigned, Assigned::Value(_)) {
+                bail!("a key is empty");
             }
             Ok((!map.is_empty()).then(|| map.into()))
         }
