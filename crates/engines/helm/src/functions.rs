@@ -41,10 +41,11 @@ const fn all() -> Library {
 }
 
 static ALL: Library = all();
-static WITH_OLDER_TOML: Library = all().without("mustToToml").with(sprig::TOML_WITHOUT_EXPONENTS);
+static OLDER: Library =
+    all().without("mustToYaml").without("mustToToml").with(sprig::TOML_WITHOUT_EXPONENTS);
 
 pub(crate) fn library(helm: HelmVersion) -> &'static Library {
-    if helm.has_newer_toml() { &ALL } else { &WITH_OLDER_TOML }
+    if helm.has_newer_encoders() { &ALL } else { &OLDER }
 }
 
 fn include(context: &mut Context<'_>, name: &[u8], data: &Value) -> Result<Str> {

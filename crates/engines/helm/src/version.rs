@@ -69,8 +69,8 @@ impl HelmVersion {
         self == Self::V4
     }
 
-    /// `mustToToml` exists, and `toToml` writes large and small floats with an exponent.
-    pub(crate) fn has_newer_toml(self) -> bool {
+    /// `mustToYaml` and `mustToToml` exist, and `toToml` writes some floats with an exponent.
+    pub(crate) fn has_newer_encoders(self) -> bool {
         self == Self::V4
     }
 
