@@ -228,6 +228,22 @@ impl Node {
         }
     }
 
+    /// The text, if a glance shows that it is a string in every dialect, as nearly all text is.
+    #[inline(always)]
+    pub(crate) fn evident_str(&self) -> Option<&str> {
+        let text = self.text()?;
+        let is_evident = match (self.tag(), text.as_bytes()) {
+            (Tag::Str, _) => true,
+            (Tag::None, _) if self.style() != Style::Plain => true,
+            (Tag::None, [b'A'..=b'z', _, _, _, _, _, ..]) => true,
+            (Tag::None, [first @ b'a'..=b'z', ..]) => {
+                !matches!(first, b'f' | b'n' | b'o' | b't' | b'y')
+            }
+            _ => false,
+        };
+        is_evident.then_some(text)
+    }
+
     /// The string that this key is in JSON. In [`Dialect::V2`], `yes` is `true` and `0x10` is `16`.
     #[inline]
     pub fn key_text(&self, dialect: Dialect) -> Result<Cow<'_, str>> {
@@ -247,7 +263,9 @@ impl Node {
     /// Writes a key as the string that it is in JSON, unless its text is that already.
     #[inline]
     pub(crate) fn retype_key(&mut self, dialect: Dialect) -> Result<()> {
-        if let Cow::Owned(text) = self.key_text(dialect)? {
+        if self.evident_str().is_none()
+            && let Cow::Owned(text) = self.key_text(dialect)?
+        {
             self.set_value(Node::string(text));
         }
         Ok(())

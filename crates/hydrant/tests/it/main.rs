@@ -9,4 +9,5 @@ mod kpt;
 mod out_dir;
 mod remote_sources;
 mod render;
+mod secrets;
 mod support;

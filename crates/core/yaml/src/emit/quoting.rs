@@ -24,7 +24,8 @@ pub(super) fn is_printable(character: char) -> bool {
 }
 
 pub(super) fn is_simple_key(text: &str) -> bool {
-    text.len() <= LONGEST_KEY && !text.contains(is_break)
+    text.len() <= LONGEST_KEY
+        && (text.bytes().all(|byte| byte.is_ascii_graphic()) || !text.contains(is_break))
 }
 
 /// Whether some reader would take `text` without quotes for something other than a string.
@@ -60,21 +61,23 @@ pub(super) fn style_of_string(text: &str) -> Style {
 
 /// `wanted`, or the next style that can hold `text`.
 pub(super) fn possible_style(text: &str, wanted: Style, context: Context, layout: Layout) -> Style {
-    let is_printable_line =
-        text.bytes().fold(true, |all, byte| all & (b' '..=b'~').contains(&byte));
-    let mut has_breaks = false;
-    let mut fits_single_quotes = true;
-    if !is_printable_line {
-        let mut previous = '\0';
-        for character in text.chars() {
-            let is_allowed = is_printable(character) || character == '\t' && !layout.is_v2();
-            if !is_allowed || previous == ' ' && is_break(character) {
-                return Style::DoubleQuoted;
-            }
-            has_breaks |= is_break(character);
-            fits_single_quotes &= character != '\t' && !(character == ' ' && is_break(previous));
-            previous = character;
+    let is_usual = |byte: u8| (b' '..=b'~').contains(&byte) | (byte == b'\n');
+    let (mut has_breaks, mut fits_single_quotes) = (false, true);
+    // Without an early exit, this test compiles to vector instructions, and most text passes it.
+    let is_all_usual = text.bytes().fold(true, |all, byte| all & is_usual(byte));
+    let mut usual_breaks = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| (at, '\n'));
+    let mut unusual = text.char_indices().filter(|(_, character)| !(' '..='~').contains(character));
+    while let Some((at, character)) =
+        if is_all_usual { usual_breaks.next() } else { unusual.next() }
+    {
+        let is_allowed = is_printable(character) || character == '\t' && !layout.is_v2();
+        if !is_allowed || is_break(character) && text[..at].ends_with(' ') {
+            return Style::DoubleQuoted;
         }
+        has_breaks |= is_break(character);
+        let precedes_space =
+            is_break(character) && text[at + character.len_utf8()..].starts_with(' ');
+        fits_single_quotes &= character != '\t' && !precedes_space;
     }
     match wanted {
         Style::Literal | Style::Folded => {

@@ -8,11 +8,16 @@ use crate::scalar::ESCAPES;
 /// go-yaml v2 folds at the first space past this column. v3 never folds.
 const WIDTH: usize = 80;
 
-/// Each line of `text`, with the break that ends it.
-fn lines(text: &str) -> impl Iterator<Item = (&str, Option<char>)> {
-    text.split_inclusive(is_break).map(|line| match line.chars().next_back() {
-        Some(last) if is_break(last) => (&line[..line.len() - last.len_utf8()], Some(last)),
-        _ => (line, None),
+/// Each line of `text`, with the break that ends it. Only double quotes hold `\r` or U+0085.
+fn lines(mut text: &str) -> impl Iterator<Item = (&str, Option<char>)> {
+    const STARTS_SEPARATOR: u8 = "\u{2028}".as_bytes()[0];
+    std::iter::from_fn(move || {
+        let mut candidates = memchr::memchr2_iter(b'\n', STARTS_SEPARATOR, text.as_bytes());
+        let end = candidates.find(|&at| text[at..].starts_with(is_break)).unwrap_or(text.len());
+        let (line, mut rest) = (&text[..end], text[end..].chars());
+        let next = (!text.is_empty()).then(|| (line, rest.next()));
+        text = rest.as_str();
+        next
     })
 }
 

@@ -55,7 +55,10 @@ impl Writer {
             Kind::Mapping(mapping) if self.form == Form::Go => self.sorted_mapping(mapping),
             Kind::Mapping(mapping) => {
                 self.collection(*b"{}", mapping.pairs(), |writer, (key, value)| {
-                    writer.entry(&key.key_text(writer.dialect)?, value)
+                    match key.evident_str() {
+                        Some(key) => writer.entry(key, value),
+                        None => writer.entry(&key.key_text(writer.dialect)?, value),
+                    }
                 })
             }
         }
@@ -119,6 +122,10 @@ impl Writer {
     }
 
     fn scalar(&mut self, node: &Node) -> Result<()> {
+        if let Some(text) = node.evident_str() {
+            self.string(text.as_bytes());
+            return Ok(());
+        }
         match node.try_resolve(self.dialect)? {
             Scalar::Str(text) => self.string(text.as_bytes()),
             Scalar::Null => self.out.extend_from_slice(b"null"),

@@ -24,7 +24,7 @@ impl Parser<'_> {
     /// The node after `-`, `?`, `:` or `---`. Under a key, a list need not be indented.
     pub(super) fn block_node(&mut self, is_under_key: bool) -> Result<Node> {
         let mut properties = Properties::default();
-        // Only this function and the two loops recurse, which keeps the frames small.
+        // `opening` returns before a block recurses, which keeps its large frame off the stack.
         let mut node = match self.opening(is_under_key, &mut properties)? {
             Opening::Complete(node) => node,
             Opening::Sequence => self.block_sequence()?,

@@ -220,14 +220,21 @@ impl Parser<'_> {
     }
 
     #[inline]
-    pub(super) fn push_entry(&mut self, mut key: Node, mut value: Node) {
-        if self.comments.is_used
+    pub(super) fn push_entry(&mut self, key: Node, value: Node) {
+        self.open_entries.push(Some((key, value)));
+        if self.comments.is_used {
+            self.move_foot_to_key();
+        }
+    }
+
+    #[cold]
+    fn move_foot_to_key(&mut self) {
+        if let Some(Some((key, value))) = self.open_entries.last_mut()
             && !value.comments().foot.is_empty()
             && key.comments().foot.is_empty()
         {
             key.comments_mut().foot = mem::take(&mut value.comments_mut().foot);
         }
-        self.open_entries.push(Some((key, value)));
     }
 
     /// Runs at the end of a block mapping, whose last key takes the foot.

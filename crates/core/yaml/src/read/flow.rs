@@ -31,6 +31,7 @@ impl Parser<'_> {
         Ok(start.put(node))
     }
 
+    #[inline(never)]
     fn flow_collection(&mut self, closer: u8) -> Result<Node> {
         let start = self.place();
         self.descend()?;
@@ -107,6 +108,7 @@ impl Parser<'_> {
         }
     }
 
+    #[inline(never)]
     fn keep_flow_entry(
         &mut self,
         start: Place,

@@ -115,6 +115,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    #[cold]
     fn apply_tag(&self, written: &str, node: &mut Node) -> Result<()> {
         let dialect = self.options.dialect;
         if written == "!" && dialect == Dialect::V3 {
@@ -140,6 +141,7 @@ impl<'a> Parser<'a> {
         Ok(name)
     }
 
+    #[inline(never)]
     pub(super) fn alias(&mut self) -> Result<Node> {
         let start = self.place();
         let name = self.anchor_name()?;

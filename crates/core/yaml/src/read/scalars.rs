@@ -109,6 +109,7 @@ impl<'a> Parser<'a> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn quoted_scalar(&mut self) -> Result<Node> {
         let start = self.place();
         let quote = self.peek();
