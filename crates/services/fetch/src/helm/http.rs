@@ -7,7 +7,6 @@ use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::os::unix::fs::FileExt;
 
 use hydrant_diag::{Error, Limit, Result, ResultExt};
-use ureq::http::StatusCode;
 use url::Url;
 
 use super::index::{self, Release};
@@ -121,7 +120,7 @@ impl Fetcher {
         self.obtain(&key, freshness, |stored| {
             let request = repository.request(base, url).header("accept-encoding", "gzip");
             let answer = self.download(&request.unless_unchanged(stored), Limit::ArchiveBytes)?;
-            if answer.status == StatusCode::NOT_MODIFIED {
+            if answer.is_unchanged(stored) {
                 return Ok(None);
             }
             let answer = answer.successful()?;
@@ -138,7 +137,7 @@ impl Fetcher {
                 CATALOG,
                 catalog.into_inner().map_err(|cause| disk_error(cause.into_error()))?,
             )?;
-            Ok(Some(Download { draft, validator: answer.validator(), digest: answer.digest }))
+            Ok(Some(Download { draft, validator: Some(answer.validator()), digest: answer.digest }))
         })
     }
 }

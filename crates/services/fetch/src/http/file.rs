@@ -1,7 +1,6 @@
 //! Single files at a URL.
 
 use hydrant_diag::{Limit, Result};
-use ureq::http::StatusCode;
 
 use super::{Request, parse_url};
 use crate::obtain::{Download, Freshness, Key};
@@ -26,11 +25,11 @@ impl Fetcher {
         name: &str,
     ) -> Result<Option<Download>> {
         let answer = self.download(&request.unless_unchanged(validator), Limit::FileBytes)?;
-        if answer.status == StatusCode::NOT_MODIFIED {
+        if answer.is_unchanged(validator) {
             return Ok(None);
         }
         let answer = answer.successful()?;
-        let (draft, validator) = (self.store()?.draft()?, answer.validator());
+        let (draft, validator) = (self.store()?.draft()?, Some(answer.validator()));
         draft.add_file(name, answer.body)?;
         Ok(Some(Download { draft, digest: answer.digest, validator }))
     }

@@ -51,7 +51,7 @@ impl Request {
 
     /// Asks for a body only if it has changed since the answer that gave `validator`.
     pub(crate) fn unless_unchanged(self, validator: Option<&str>) -> Self {
-        match validator {
+        match validator.filter(|validator| !validator.starts_with("sha256:")) {
             Some(etag) => self.header("if-none-match", etag),
             None => self,
         }
@@ -74,8 +74,14 @@ impl<T> Answer<T> {
         self.headers.get(name)?.to_str().ok()
     }
 
-    pub(crate) fn validator(&self) -> Option<String> {
-        self.header("etag").map(String::from)
+    /// The ETag, else the digest. A date would miss a second change within one second.
+    pub(crate) fn validator(&self) -> String {
+        self.header("etag").unwrap_or(&self.digest).to_owned()
+    }
+
+    pub(crate) fn is_unchanged(&self, validator: Option<&str>) -> bool {
+        self.status == StatusCode::NOT_MODIFIED
+            || (self.status == StatusCode::OK && validator == Some(&self.digest))
     }
 
     /// The body of a refusal is never shown: it could echo a credential.

@@ -144,3 +144,15 @@ fn progress_is_reported_without_the_login() {
         ["0 None", "5 Some(5)", "ends"].map(|event| format!("{url} {event}"))
     );
 }
+
+#[test]
+fn a_file_without_an_etag_is_compared_by_content() {
+    let server =
+        scripted(&[|| Reply::ok(""), || Reply::ok(""), || Reply::status(404), || Reply::ok("new")]);
+    let (machine, remote) = (Machine::new(), file(&server.url()));
+    machine.check_gives(&remote, "");
+    machine.check_gives(&remote, "");
+    machine.check_fails(&remote, ErrorKind::Unavailable, "404");
+    machine.check_gives(&remote, "new");
+    assert!(server.requests().iter().all(|request| request.header("if-none-match").is_none()));
+}
