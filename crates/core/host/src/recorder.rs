@@ -92,6 +92,11 @@ impl<'a> Recorder<'a> {
         action(&mut lock(&self.notes).trace)
     }
 
+    /// Records what reading `file` would, without holding its content.
+    pub(crate) fn record_file(&self, file: &Path) {
+        let _ = self.consult(file, Question::File, |walker| walker.hash(file));
+    }
+
     fn record(&self, question: impl FnOnce() -> Question, answer: Result<&impl Answer, &Error>) {
         if self.records_facts {
             let (question, digest) = (question(), digest(answer));

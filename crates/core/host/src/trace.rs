@@ -66,7 +66,7 @@ fn ask(host: &Recorder<'_>, question: &Question) {
         Question::Kind(path) => drop(host.kind(path)),
         Question::Resolve(path) => drop(host.resolve(path)),
         Question::Listing(folder) => drop(host.list(folder)),
-        Question::File(file) => drop(host.read_optional(file)),
+        Question::File(file) => host.record_file(file),
         Question::Remote(remote) => drop(host.fetch(remote)),
         Question::Decryption(file, content) => drop(host.decrypt(file, content)),
     }
@@ -98,7 +98,13 @@ impl Answer for [u8] {
 
 impl Answer for crate::Bytes {
     fn feed(&self, hasher: &mut blake3::Hasher) {
-        self[..].feed(hasher);
+        blake3::hash(self).feed(hasher);
+    }
+}
+
+impl Answer for blake3::Hash {
+    fn feed(&self, hasher: &mut blake3::Hasher) {
+        hasher.update(self.as_bytes());
     }
 }
 

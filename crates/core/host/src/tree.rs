@@ -19,6 +19,11 @@ pub trait Tree: Send + Sync {
     /// Refuses a file that is over the limit.
     fn read(&self, file: &str) -> Result<Bytes>;
 
+    /// What [`Self::read`] gives, in pieces. A tree that a server reads keeps them small.
+    fn scan(&self, file: &str, each: &mut dyn FnMut(&[u8])) -> Result<()> {
+        self.read(file).map(|content| each(&content))
+    }
+
     fn link_target(&self, link: &str) -> Result<String>;
 
     /// Sorted by name.
@@ -38,10 +43,22 @@ impl<'a> Walker<'a> {
     }
 
     pub(crate) fn read(&self, file: &Path) -> Result<Option<Bytes>> {
+        self.with_file(file, |real| self.tree.read(real))
+    }
+
+    pub(crate) fn hash(&self, file: &Path) -> Result<Option<blake3::Hash>> {
+        self.with_file(file, |real| {
+            let mut hasher = blake3::Hasher::new();
+            self.tree.scan(real, &mut |piece| _ = hasher.update(piece))?;
+            Ok(hasher.finalize())
+        })
+    }
+
+    fn with_file<T>(&self, file: &Path, open: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
         match self.walk(file)? {
             (_, None) => Ok(None),
             (_, Some(Kind::Folder)) => bail!("{file} is a folder, not a file"),
-            (real, _) => self.tree.read(real.as_str()).map(Some).map_err(|it| it.context(file)),
+            (real, _) => open(real.as_str()).map(Some).map_err(|error| error.context(file)),
         }
     }
 

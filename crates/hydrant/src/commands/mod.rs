@@ -2,7 +2,9 @@
 
 mod completions;
 mod function;
+mod health;
 mod render;
+mod serve;
 
 use std::process::ExitCode;
 
@@ -22,7 +24,12 @@ pub(crate) enum Command {
     Render(render::Render),
     #[command(name = "fn")]
     Function(function::Function),
+    Serve(serve::Serve),
+    Health(health::Health),
     Completions(completions::Completions),
+    /// Render one request for `hydrant serve`, which alone starts it
+    #[command(hide = true)]
+    Worker,
 }
 
 impl Command {
@@ -30,7 +37,10 @@ impl Command {
         match self {
             Self::Render(command) => command.run(),
             Self::Function(command) => command.run(),
+            Self::Serve(command) => command.run(),
+            Self::Health(command) => command.run(),
             Self::Completions(command) => command.run(),
+            Self::Worker => hydrant_sidecar::work().map(|()| ExitCode::SUCCESS),
         }
     }
 

@@ -10,4 +10,5 @@ mod out_dir;
 mod remote_sources;
 mod render;
 mod secrets;
+mod sidecar;
 mod support;

@@ -59,6 +59,7 @@ pub struct Job {
     pub(crate) limits: Limits,
     pub(crate) deadline: Option<Instant>,
     pub(crate) memory_bytes: Option<u64>,
+    pub(crate) resident_bytes: Option<u64>,
     pub(crate) cancel: Cancel,
     pub(crate) confinement: Option<Confinement>,
     pub(crate) shared_file: Option<File>,
@@ -77,6 +78,7 @@ impl Job {
             limits: *limits,
             deadline: Instant::now().checked_add(Duration::from_secs(limits.get(Limit::Seconds))),
             memory_bytes: None,
+            resident_bytes: None,
             cancel: Cancel::default(),
             confinement: None,
             shared_file: None,
@@ -120,6 +122,16 @@ impl Job {
     #[must_use]
     pub fn memory_bytes(mut self, bytes: u64) -> Self {
         self.memory_bytes = Some(bytes);
+        self
+    }
+
+    /// On Linux, kills the child once the private memory that it has touched passes `bytes`.
+    ///
+    /// This suits a child with large stacks or arenas that it hardly uses. It is checked every few
+    /// milliseconds while the caller waits on the child, and does not count the child's children.
+    #[must_use]
+    pub fn resident_bytes(mut self, bytes: u64) -> Self {
+        self.resident_bytes = Some(bytes);
         self
     }
 

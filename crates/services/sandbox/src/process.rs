@@ -1,6 +1,7 @@
 //! A running child: its pipes, its clock and its end.
 
 use std::collections::VecDeque;
+use std::fs;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsFd;
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, ExitStatus};
@@ -15,8 +16,8 @@ use rustix::process::{
 
 use crate::Job;
 
-/// How often a silent child is checked for its end, the deadline and cancellation.
-const TICK: Duration = Duration::from_millis(20);
+/// How often a silent child is checked for its end, its memory, the deadline and cancellation.
+const TICK: Duration = Duration::from_millis(5);
 
 /// Standard error keeps its end, where programs say why they failed.
 const STDERR_BYTES: usize = 64 << 10;
@@ -28,6 +29,8 @@ pub struct Output {
     pub stdout: Vec<u8>,
     /// The last 64 KiB.
     pub stderr: Vec<u8>,
+    /// It was killed for passing [`Job::resident_bytes`].
+    pub outgrew_memory: bool,
 }
 
 impl Output {
@@ -56,6 +59,7 @@ pub struct Process {
     /// Set once the group is killed and the child reaped. Its id may be another's from then on.
     status: Option<ExitStatus>,
     interruption: Option<Error>,
+    outgrew_memory: bool,
 }
 
 impl Process {
@@ -71,6 +75,7 @@ impl Process {
             stderr_tail: VecDeque::new(),
             status: None,
             interruption: None,
+            outgrew_memory: false,
         };
         let pipes = [
             process.stdin.as_ref().map(AsFd::as_fd),
@@ -104,7 +109,8 @@ impl Process {
         }
         let status = waited.map_err(|error| self.lost(error))?;
         while self.drain_stderr() && self.check_time().is_ok() {}
-        Ok(Output { status, stdout: Vec::new(), stderr: self.stderr_tail.drain(..).collect() })
+        let stderr = self.stderr_tail.drain(..).collect();
+        Ok(Output { status, stdout: Vec::new(), stderr, outgrew_memory: self.outgrew_memory })
     }
 
     fn wait(&mut self) -> io::Result<ExitStatus> {
@@ -136,10 +142,22 @@ impl Process {
 
         // NOWAIT leaves the zombie, which keeps the group's id ours until the group is killed.
         let exited = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-        if waitid(WaitId::Pid(Pid::from_child(&self.child)), exited)?.is_some() {
+        self.outgrew_memory =
+            self.job.resident_bytes.is_some_and(|most| self.resident() > Some(most));
+        if self.outgrew_memory
+            || waitid(WaitId::Pid(Pid::from_child(&self.child)), exited)?.is_some()
+        {
             self.end_group()?;
         }
         Ok(())
+    }
+
+    /// Pages of files are left out: they are shared, and the kernel can drop them.
+    fn resident(&self) -> Option<u64> {
+        let counts = fs::read_to_string(format!("/proc/{}/statm", self.child.id())).ok()?;
+        let mut pages = counts.split(' ').skip(1).map(|count| count.parse::<u64>().ok());
+        let (resident, of_files) = (pages.next()??, pages.next()??);
+        Some(resident.saturating_sub(of_files) * rustix::param::page_size() as u64)
     }
 
     fn feed_stdin(&mut self) {

@@ -134,6 +134,14 @@ mod linux {
     }
 
     #[test]
+    fn a_child_that_touches_too_much_memory_is_killed() {
+        let outgrows =
+            |script| shell(script).resident_bytes(16 << 20).run(b"").unwrap().outgrew_memory;
+        assert!(outgrows("exec dd if=/dev/zero of=/dev/null bs=64M"));
+        assert!(!outgrows("exec dd if=/dev/zero of=/dev/null bs=1M count=200"));
+    }
+
+    #[test]
     fn a_confined_child_reaches_only_what_it_was_given() {
         if !can_confine() {
             return;

@@ -62,6 +62,13 @@ impl Keys {
         Self { program: Some(Program::new(variables)), ..self }
     }
 
+    /// Adds the keys in `files`. One that is missing or wrong matters only where no other key fits.
+    #[must_use]
+    pub fn with_files(mut self, files: &[PathBuf]) -> Self {
+        files.iter().for_each(|file| self.add_file(file, true));
+        self
+    }
+
     fn add_file(&mut self, file: &Path, must_exist: bool) {
         match fs::read(file) {
             Ok(text) => self.add(&Zeroizing::new(text), &file.display().to_string()),

@@ -1,0 +1,97 @@
+use std::net::SocketAddr;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use clap::Args;
+use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
+use hydrant_diag::Result;
+use hydrant_sidecar::{Replaced, Settings};
+
+/// Serve Argo CD as a plugin, beside its repo-server
+#[derive(Args)]
+pub(crate) struct Serve {
+    #[command(flatten)]
+    sockets: SocketFlags,
+
+    /// What each Argo CD project may use. Without it, projects run no programs and share one key
+    #[arg(long, value_name = "FILE", env = "HYDRANT_CONFIG")]
+    config: Option<PathBuf>,
+
+    /// Print the JSON Schema of the config file, and exit
+    #[arg(long)]
+    print_config_schema: bool,
+
+    /// Also answer under this plugin's name, and behave as it did
+    #[arg(
+        long,
+        value_name = "PLUGIN",
+        env = "HYDRANT_REPLACE",
+        value_delimiter = ',',
+        value_parser = PossibleValuesParser::new(Replaced::NAMES).try_map(|name| name.parse::<Replaced>())
+    )]
+    replace: Vec<Replaced>,
+
+    /// Claim kpt packages, helmfiles, KCL modules and Fleets of apps that name no plugin
+    #[arg(long, env = "HYDRANT_DISCOVER", value_parser = BoolishValueParser::new())]
+    discover: bool,
+
+    /// Memory for all of Hydrant's processes [default: the container's limit, else 1 GiB]
+    #[arg(long, value_name = "BYTES", env = "HYDRANT_MEMORY_BYTES")]
+    memory_bytes: Option<u64>,
+
+    /// Renders at a time [default: as many as processors and memory allow]
+    #[arg(long, value_name = "COUNT", env = "HYDRANT_WORKERS")]
+    workers: Option<NonZero<usize>>,
+
+    /// Render every request afresh
+    #[arg(long, env = "HYDRANT_NO_CACHE", value_parser = BoolishValueParser::new())]
+    no_cache: bool,
+
+    /// How long to keep a result that depends on the clock or on randomness
+    #[arg(long, value_name = "SECONDS", env = "HYDRANT_VOLATILE_SECONDS", default_value_t = 3600)]
+    volatile_seconds: u32,
+
+    /// Serve Prometheus metrics at /metrics on this address, such as 0.0.0.0:8085
+    #[arg(long, value_name = "ADDRESS", env = "HYDRANT_METRICS_ADDRESS")]
+    metrics_address: Option<SocketAddr>,
+
+    /// How long requests in flight may go on after SIGTERM
+    #[arg(long, value_name = "SECONDS", env = "HYDRANT_DRAIN_SECONDS", default_value_t = 25)]
+    drain_seconds: u32,
+}
+
+#[derive(Args)]
+pub(super) struct SocketFlags {
+    /// Where the repo-server looks for plugins' sockets
+    #[arg(
+        long,
+        value_name = "FOLDER",
+        env = "ARGOCD_PLUGINSOCKFILEPATH",
+        default_value = "/home/argocd/cmp-server/plugins"
+    )]
+    pub(super) socket_dir: PathBuf,
+}
+
+impl Serve {
+    pub(super) fn run(self) -> Result<ExitCode> {
+        if self.print_config_schema {
+            return crate::terminal::print_data([hydrant_sidecar::CONFIG_SCHEMA])
+                .map(|()| ExitCode::SUCCESS);
+        }
+        let settings = Settings {
+            socket_folder: self.sockets.socket_dir,
+            config_file: self.config,
+            replaced: self.replace,
+            discovers: self.discover,
+            memory_bytes: self.memory_bytes,
+            workers: self.workers,
+            caches: !self.no_cache,
+            volatile_lifetime: Duration::from_secs(self.volatile_seconds.into()),
+            metrics_address: self.metrics_address,
+            drain_time: Duration::from_secs(self.drain_seconds.into()),
+        };
+        hydrant_sidecar::serve(&settings).map(ExitCode::from)
+    }
+}

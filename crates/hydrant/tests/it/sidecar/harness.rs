@@ -1,0 +1,160 @@
+//! A running `hydrant serve`, and the repo-server's part. The benchmarks use it too.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use hydrant_sidecar::client::{Client, Refusal, Stream};
+use hydrant_sidecar::protocol::ManifestResponse;
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// Long enough for a busy machine. Nothing waits this long unless it is about to fail.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
+
+pub(crate) struct Sidecar {
+    pub(crate) process: Child,
+    pub(crate) scratch: TempDir,
+}
+
+impl Sidecar {
+    pub(crate) fn start(arguments: &[&str], variables: &[(&str, &str)]) -> Self {
+        Self::start_through(Command::new(env!("CARGO_BIN_EXE_hydrant")), arguments, variables)
+    }
+
+    /// `command` is `hydrant`, or something that runs it.
+    pub(crate) fn start_through(
+        mut command: Command,
+        arguments: &[&str],
+        variables: &[(&str, &str)],
+    ) -> Self {
+        let scratch = tempfile::tempdir().unwrap();
+        let at = |name| scratch.path().join(name);
+        fs::create_dir(at("work")).unwrap();
+        command
+            .arg("serve")
+            .args(arguments)
+            .env_clear()
+            .env("PATH", hydrant_testkit::search_path());
+        command.env("ARGOCD_PLUGINSOCKFILEPATH", at("plugins")).env("TMPDIR", at("work"));
+        command.env("HYDRANT_CACHE_DIR", at("downloads")).envs(variables.iter().copied());
+        let process = command.stderr(fs::File::create(at("log")).unwrap()).spawn().unwrap();
+        let mut sidecar = Self { process, scratch };
+        wait_for("the socket", || {
+            assert!(sidecar.process.try_wait().unwrap().is_none(), "{}", sidecar.log());
+            sidecar.log().contains("/hydrant.sock").then_some(())
+        });
+        sidecar
+    }
+
+    pub(crate) fn socket(&self, plugin: &str) -> PathBuf {
+        self.scratch.path().join(format!("plugins/{plugin}.sock"))
+    }
+
+    pub(crate) fn connect(&self, plugin: &str) -> Client {
+        Client::connect(&self.socket(plugin), PATIENCE).unwrap()
+    }
+
+    pub(crate) fn generate(&self, stream: &Stream) -> Result<Vec<Value>, Refusal> {
+        generate(&self.connect("hydrant"), stream)
+    }
+
+    pub(crate) fn log(&self) -> String {
+        fs::read_to_string(self.scratch.path().join("log")).unwrap()
+    }
+
+    /// The log's lines for requests, once there are `count`: a line follows its answer.
+    pub(crate) fn requests(&self, count: usize) -> Vec<Value> {
+        wait_for("the log", || {
+            let log = self.log();
+            let whole_lines = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+            let lines = whole_lines.map(|line| serde_json::from_str::<Value>(line).unwrap());
+            let requests: Vec<_> = lines.filter(|line| line["msg"] == "request").collect();
+            (requests.len() >= count).then_some(requests)
+        })
+    }
+
+    /// Zombies too.
+    pub(crate) fn children(&self) -> Vec<u32> {
+        children_of(self.process.id())
+    }
+
+    pub(crate) fn descriptors(&self) -> usize {
+        fs::read_dir(format!("/proc/{}/fd", self.process.id())).unwrap().count()
+    }
+
+    pub(crate) fn terminate(&mut self) -> ExitStatus {
+        signal(self.process.id(), Signal::TERM);
+        self.process.wait().unwrap()
+    }
+}
+
+impl Drop for Sidecar {
+    fn drop(&mut self) {
+        let _ = (self.process.kill(), self.process.wait());
+    }
+}
+
+pub(crate) fn generate(client: &Client, stream: &Stream) -> Result<Vec<Value>, Refusal> {
+    let response: ManifestResponse = client.upload("GenerateManifest", stream)?;
+    Ok(response.manifests.iter().map(|json| serde_json::from_str(json).unwrap()).collect())
+}
+
+pub(crate) fn children_of(parent: u32) -> Vec<u32> {
+    let threads = fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
+    let lists =
+        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok());
+    lists.collect::<String>().split_whitespace().map(|id| id.parse().unwrap()).collect()
+}
+
+/// A process that has ended already is no failure.
+pub(crate) fn signal(process: u32, signal: Signal) {
+    let _ = kill_process(Pid::from_raw(process as i32).unwrap(), signal);
+}
+
+pub(crate) fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
+        thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// Packs what `add` adds, as the repo-server would.
+pub(crate) fn pack_with(add: impl FnOnce(&mut tar::Builder<GzEncoder<Vec<u8>>>)) -> Stream {
+    let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::default()));
+    archive.follow_symlinks(false);
+    add(&mut archive);
+    Stream::new(archive.into_inner().unwrap().finish().unwrap().into())
+}
+
+pub(crate) fn pack_folder(root: &Path) -> Stream {
+    pack_with(|archive| archive.append_dir_all(".", root).unwrap())
+}
+
+pub(crate) fn pack(files: &[(&str, &str)]) -> Stream {
+    let root = tempfile::tempdir().unwrap();
+    hydrant_testkit::write_files(root.path(), files);
+    pack_folder(root.path())
+}
+
+/// A request for the app in `folder`, with Argo CD's usual variables unless `variables` has others.
+pub(crate) fn app(repository: &Stream, folder: &str, variables: &[(&str, &str)]) -> Stream {
+    let usual = [
+        ("ARGOCD_APP_NAME", "shop"),
+        ("ARGOCD_APP_NAMESPACE", "default"),
+        ("ARGOCD_APP_PROJECT_NAME", "default"),
+        ("KUBE_VERSION", "1.34.0"),
+    ];
+    let owned = |&(name, value): &(&str, &str)| (name.to_owned(), value.to_owned());
+    let variables: BTreeMap<_, _> = usual.iter().chain(variables).map(owned).collect();
+    repository.clone().for_app(folder, &variables)
+}

@@ -1,0 +1,107 @@
+//! The store that replicas share. Whatever goes wrong with it is a miss.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use hydrant_diag::{Error, Result};
+use redis::{Client, Cmd, Connection, FromRedisValue, IntoConnectionInfo, RedisResult};
+
+use crate::Key;
+use crate::seal::Seal;
+use crate::tier::Tier;
+
+/// Waiting longer than this costs more than most renders.
+const PATIENCE: Duration = Duration::from_millis(500);
+/// After a failure Redis is left alone, so that not every request waits for it.
+const REST: Duration = Duration::from_secs(5);
+/// Argo CD's Redis has no bound of its own, so nothing may stay for ever.
+const LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
+const IDLE_CONNECTIONS: usize = 8;
+
+#[derive(Default)]
+struct Pool {
+    idle: Vec<Connection>,
+    failed_at: Option<Instant>,
+}
+
+pub struct Redis {
+    client: Client,
+    seal: Seal,
+    pool: Mutex<Pool>,
+    warn: fn(&str),
+}
+
+impl Redis {
+    /// Does not connect yet. `warn` hears of each failure.
+    pub fn new(url: &str, password: Option<&str>, secret: &str, warn: fn(&str)) -> Result<Self> {
+        // The cause could quote a password.
+        let invalid =
+            |_| Error::new("the Redis URL is not of the form redis://HOST[:PORT][/DATABASE]");
+        let mut address = url.into_connection_info().map_err(invalid)?;
+        if let Some(password) = password {
+            let settings = address.redis_settings().clone().set_password(password);
+            address = address.set_redis_settings(settings);
+        }
+        let client = Client::open(address).map_err(invalid)?;
+        Ok(Self { client, seal: Seal::new(secret)?, pool: Mutex::default(), warn })
+    }
+
+    fn query<Answer: FromRedisValue>(&self, command: &Cmd) -> Option<Answer> {
+        let idle = {
+            let mut pool = self.pool();
+            if pool.failed_at.is_some_and(|at| at.elapsed() < REST) {
+                return None;
+            }
+            pool.idle.pop()
+        };
+        let ask = |mut connection: Connection| Ok((command.query(&mut connection)?, connection));
+        // Redis may have closed an idle connection, which is no failure of Redis.
+        let answered: RedisResult<_> = match idle.map(ask) {
+            Some(Ok(answered)) => Ok(answered),
+            _ => self.connect().and_then(ask),
+        };
+        match answered {
+            Ok((answer, connection)) => {
+                let mut pool = self.pool();
+                pool.idle.push(connection);
+                pool.idle.truncate(IDLE_CONNECTIONS);
+                Some(answer)
+            }
+            Err(cause) => {
+                *self.pool() = Pool { idle: Vec::new(), failed_at: Some(Instant::now()) };
+                (self.warn)(&format!("Redis failed, so only memory caches for now: {cause}"));
+                None
+            }
+        }
+    }
+
+    fn connect(&self) -> RedisResult<Connection> {
+        let connection = self.client.get_connection_with_timeout(PATIENCE)?;
+        connection.set_read_timeout(Some(PATIENCE))?;
+        connection.set_write_timeout(Some(PATIENCE))?;
+        Ok(connection)
+    }
+
+    fn pool(&self) -> MutexGuard<'_, Pool> {
+        self.pool.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Tier for Redis {
+    fn get(&self, key: Key) -> Option<Bytes> {
+        let sealed =
+            self.query::<Option<Vec<u8>>>(redis::cmd("GET").arg(self.seal.name(key)))??;
+        let opened = self.seal.open(key, &sealed);
+        if opened.is_none() {
+            (self.warn)("an entry in Redis was altered, and is ignored");
+        }
+        opened.map(Bytes::from)
+    }
+
+    fn put(&self, key: Key, value: Bytes) {
+        let Some(sealed) = self.seal.close(key, &value) else { return };
+        let name = self.seal.name(key);
+        self.query::<()>(redis::cmd("SET").arg(name).arg(sealed).arg("EX").arg(LIFETIME.as_secs()));
+    }
+}

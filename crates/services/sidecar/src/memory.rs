@@ -1,0 +1,74 @@
+//! How the container's memory is divided.
+
+use std::num::NonZero;
+use std::{fs, thread};
+
+use hydrant_diag::{Result, bail};
+
+const MIB: u64 = 1 << 20;
+const WITHOUT_LIMIT: u64 = 1024 * MIB;
+/// The server's code, its connections, and the answers on their way out.
+const SERVER_BYTES: u64 = 56 * MIB;
+/// Enough for nearly every chart, so that few renders are run twice.
+const SMALLEST_SLOT: u64 = 64 * MIB;
+const SMALLEST_TOTAL: u64 = 128 * MIB;
+
+#[derive(serde::Serialize)]
+pub(crate) struct Plan {
+    pub(crate) cache_bytes: u64,
+    /// For all workers together.
+    pub(crate) worker_bytes: u64,
+    pub(crate) workers: usize,
+}
+
+impl Plan {
+    pub(crate) fn new(total_bytes: Option<u64>, workers: Option<NonZero<usize>>) -> Result<Self> {
+        let processors = thread::available_parallelism().map_or(1, NonZero::get);
+        Self::divide(
+            total_bytes.or_else(container_limit).unwrap_or(WITHOUT_LIMIT),
+            workers,
+            processors,
+        )
+    }
+
+    fn divide(
+        total_bytes: u64,
+        workers: Option<NonZero<usize>>,
+        processors: usize,
+    ) -> Result<Self> {
+        if total_bytes < SMALLEST_TOTAL {
+            bail!("the sidecar needs at least 128 MiB of memory, and has {total_bytes} bytes");
+        }
+        let cache_bytes = total_bytes / 8;
+        let worker_bytes = total_bytes - cache_bytes - SERVER_BYTES;
+        let fitting = usize::try_from(worker_bytes / SMALLEST_SLOT).unwrap_or(usize::MAX);
+        // Two even on one processor, so that a slow download does not hold up every other app.
+        let workers = workers.map_or(processors.max(2).min(fitting).max(1), NonZero::get);
+        Ok(Self { cache_bytes, worker_bytes, workers })
+    }
+}
+
+/// cgroup v2 writes "no limit" as `max`, and v1 as a number near 2^63.
+fn container_limit() -> Option<u64> {
+    ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"]
+        .into_iter()
+        .find_map(|file| fs::read_to_string(file).ok()?.trim().parse().ok())
+        .filter(|&bytes| bytes < 1 << 60)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn workers_are_as_many_as_processors_and_memory_allow() {
+        let workers = |mebibytes: u64, processors| {
+            Plan::divide(mebibytes * MIB, None, processors).ok().map(|plan| plan.workers)
+        };
+        assert_eq!(workers(256, 64), Some(2));
+        assert_eq!(workers(4096, 8), Some(8));
+        assert_eq!(workers(4096, 1), Some(2));
+        assert_eq!(workers(128, 8), Some(1));
+        assert_eq!(workers(100, 8), None);
+    }
+}

@@ -1,0 +1,114 @@
+//! Prometheus metrics, and the little HTTP that a scrape needs. No label names an app.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::{Metric, Registry};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::time::{sleep, timeout};
+
+use crate::grpc::Code;
+use crate::report::Record;
+use crate::server::ACCEPT_PAUSE;
+
+const SCRAPE_TIME: Duration = Duration::from_secs(10);
+const REQUEST_BYTES: u64 = 16 << 10;
+
+type Labels = Vec<(&'static str, String)>;
+
+pub(crate) struct Metrics {
+    registry: Registry,
+    requests: Family<Labels, Counter>,
+    renders: Family<Labels, Counter>,
+    request_seconds: Family<Labels, Histogram>,
+    phase_seconds: Family<Labels, Histogram>,
+    pub(crate) in_flight: Gauge,
+    pub(crate) cache_bytes: Gauge,
+}
+
+impl Metrics {
+    pub(crate) fn new() -> Self {
+        fn add<Kind: Metric + Clone>(
+            to: &mut Registry,
+            name: &str,
+            help: &str,
+            metric: Kind,
+        ) -> Kind {
+            to.register(name, help, metric.clone());
+            metric
+        }
+        let seconds = || {
+            let from_one_millisecond: fn() -> _ =
+                || Histogram::new(exponential_buckets(0.001, 2.5, 14));
+            Family::new_with_constructor(from_one_millisecond)
+        };
+        let mut registry = Registry::with_prefix("hydrant");
+        let to = &mut registry;
+        Self {
+            requests: add(to, "requests", "Requests, by method and gRPC code", Family::default()),
+            renders: add(
+                to,
+                "renders",
+                "Apps served, by engine and cache outcome",
+                Family::default(),
+            ),
+            request_seconds: add(to, "request_duration_seconds", "Time for a request", seconds()),
+            phase_seconds: add(to, "phase_duration_seconds", "Time in each phase", seconds()),
+            in_flight: add(to, "requests_in_flight", "Requests being served", Gauge::default()),
+            cache_bytes: add(to, "cache_bytes", "Memory that the cache holds", Gauge::default()),
+            registry,
+        }
+    }
+
+    pub(crate) fn count(&self, record: &Record, code: Code, total: Duration) {
+        let method = ("method", record.method.name().to_owned());
+        self.requests.get_or_create(&vec![method.clone(), ("code", format!("{code:?}"))]).inc();
+        self.request_seconds.get_or_create(&vec![method]).observe(total.as_secs_f64());
+        for (step, spent) in &record.spent {
+            let labels = vec![("phase", step.name().to_owned())];
+            self.phase_seconds.get_or_create(&labels).observe(spent.as_secs_f64());
+        }
+        if let (Code::Ok, Some(cache)) = (code, record.details.cache) {
+            let labels = vec![("engine", record.details.engine.clone()), ("cache", cache.into())];
+            self.renders.get_or_create(&labels).inc();
+        }
+    }
+}
+
+pub(crate) async fn serve(listener: TcpListener, metrics: Arc<Metrics>) {
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => {
+                drop(tokio::spawn(timeout(SCRAPE_TIME, answer(stream, metrics.clone()))))
+            }
+            Err(_) => sleep(ACCEPT_PAUSE).await,
+        }
+    }
+}
+
+async fn answer(mut stream: TcpStream, metrics: Arc<Metrics>) -> io::Result<()> {
+    let mut lines = BufReader::new((&mut stream).take(REQUEST_BYTES)).lines();
+    let request = lines.next_line().await?.unwrap_or_default();
+    while lines.next_line().await?.is_some_and(|header| !header.is_empty()) {}
+
+    let mut body = String::new();
+    let status = if request.split([' ', '?']).take(2).eq(["GET", "/metrics"]) {
+        encode(&mut body, &metrics.registry).map_err(io::Error::other)?;
+        "200 OK"
+    } else {
+        "404 Not Found"
+    };
+    let response = format!(
+        "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\
+         Content-Type: application/openmetrics-text; version=1.0.0; charset=utf-8\r\n\r\n{body}",
+        body.len()
+    );
+    stream.write_all(response.as_bytes()).await
+}

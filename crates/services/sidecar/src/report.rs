@@ -1,0 +1,162 @@
+//! What happened to one request, for its line in the log and for the metrics.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use crate::grpc::{Code, Status};
+use crate::log::{self, Level};
+use crate::metrics::Metrics;
+use crate::plugin::Method;
+
+/// Where a request's time goes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Step {
+    Receive,
+    Cache,
+    Queue,
+    Render,
+    /// What a worker asks of the server: fetching, decryption and other programs.
+    Services,
+}
+
+impl Step {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Receive => "receive",
+            Self::Cache => "cache",
+            Self::Queue => "queue",
+            Self::Render => "render",
+            Self::Services => "services",
+        }
+    }
+
+    fn activity(self) -> &'static str {
+        match self {
+            Self::Receive => "receiving the repository",
+            Self::Cache => "waiting for the cache, or for an identical request",
+            Self::Queue => "waiting for a free worker",
+            Self::Render => "rendering",
+            Self::Services => "fetching, decrypting or running a program",
+        }
+    }
+}
+
+/// The fields of the line that only the render knows.
+#[derive(Default, Serialize)]
+pub(crate) struct Details {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(crate) app: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(crate) project: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(crate) path: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(crate) revision: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(crate) engine: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) cache: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) objects: Option<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) warnings: Vec<String>,
+}
+
+pub(crate) struct Record {
+    plugin: String,
+    pub(crate) method: Method,
+    pub(crate) details: Details,
+    pub(crate) spent: BTreeMap<Step, Duration>,
+    step: Step,
+    step_started: Instant,
+}
+
+impl Record {
+    fn enter(&mut self, step: Step) {
+        let now = Instant::now();
+        *self.spent.entry(self.step).or_default() += now - self.step_started;
+        (self.step, self.step_started) = (step, now);
+    }
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    plugin: &'a str,
+    method: &'static str,
+    code: String,
+    #[serde(flatten)]
+    details: &'a Details,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a str>,
+    milliseconds: BTreeMap<&'static str, f64>,
+}
+
+/// Shared by the call's task and the thread that works on it.
+#[derive(Clone)]
+pub(crate) struct Report {
+    record: Arc<Mutex<Record>>,
+    metrics: Arc<Metrics>,
+}
+
+impl Report {
+    pub(crate) fn start(plugin: &str, method: Method, metrics: &Arc<Metrics>) -> Self {
+        metrics.in_flight.inc();
+        let record = Record {
+            plugin: plugin.to_owned(),
+            method,
+            details: Details::default(),
+            spent: BTreeMap::new(),
+            step: Step::Receive,
+            step_started: Instant::now(),
+        };
+        Self { record: Arc::new(Mutex::new(record)), metrics: metrics.clone() }
+    }
+
+    pub(crate) fn enter(&self, step: Step) {
+        self.lock().enter(step);
+    }
+
+    pub(crate) fn note(&self, change: impl FnOnce(&mut Details)) {
+        change(&mut self.lock().details);
+    }
+
+    pub(crate) fn describe_timeout(&self) -> String {
+        format!("Argo CD's deadline for the request passed while {}", self.lock().step.activity())
+    }
+
+    pub(crate) fn finish(self, failure: Option<Status>) {
+        let mut record = self.lock();
+        record.enter(Step::Receive);
+        let code = failure.as_ref().map_or(Code::Ok, |status| status.code);
+        let total = record.spent.values().sum();
+        self.metrics.in_flight.dec();
+        self.metrics.count(&record, code, total);
+
+        let steps = record.spent.iter().map(|(step, &spent)| (step.name(), spent));
+        let milliseconds = steps.chain([("total", total)]);
+        let line = Line {
+            plugin: &record.plugin,
+            method: record.method.name(),
+            code: format!("{code:?}"),
+            details: &record.details,
+            // The rest of a message can quote a tenant's file.
+            error: failure.as_ref().and_then(|status| status.message.lines().next()),
+            milliseconds: milliseconds
+                .map(|(name, spent)| (name, spent.as_micros() as f64 / 1e3))
+                .collect(),
+        };
+        let level = match code {
+            Code::Ok if record.details.warnings.is_empty() => Level::Info,
+            Code::Ok | Code::Cancelled => Level::Warn,
+            _ => Level::Error,
+        };
+        log::write(level, "request", line);
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Record> {
+        self.record.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

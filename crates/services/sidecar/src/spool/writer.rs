@@ -1,0 +1,122 @@
+//! Appends contents and listings to the spool.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+
+use hydrant_diag::{Error, Limit, Limits, Result, bail};
+
+use super::listing::{self, Content, Entry, Extent, Listing};
+use super::unusable;
+
+const BUFFER_BYTES: usize = 256 << 10;
+
+/// Holds only the folders on the way to the latest entry. Argo CD packs depth first, so each
+/// listing is written once; in any other order a listing is read back and written again.
+pub(super) struct Writer {
+    file: File,
+    limits: Limits,
+    buffer: Box<[u8]>,
+    buffered: usize,
+    flushed: u64,
+    root: Listing,
+    open_folders: Vec<(String, Listing)>,
+}
+
+impl Writer {
+    pub(super) fn new(file: File, limits: Limits) -> Self {
+        Self {
+            file,
+            limits,
+            buffer: vec![0; BUFFER_BYTES].into(),
+            buffered: 0,
+            flushed: 0,
+            root: Listing::new(),
+            open_folders: Vec::new(),
+        }
+    }
+
+    /// Copies all of `source`, whose failure becomes an error through `unreadable`.
+    pub(super) fn append(
+        &mut self,
+        mut source: impl Read,
+        unreadable: fn(io::Error) -> Error,
+    ) -> Result<Extent> {
+        let offset = self.position();
+        loop {
+            if self.buffered == self.buffer.len() {
+                self.flush()?;
+            }
+            match source.read(&mut self.buffer[self.buffered..]).map_err(unreadable)? {
+                0 => return Ok(Extent { offset, length: self.position() - offset }),
+                count => self.buffered += count,
+            }
+        }
+    }
+
+    pub(super) fn insert(&mut self, folder: &[&str], name: &str, entry: Entry) -> Result<()> {
+        self.enter(folder)?;
+        match self.current().insert(name.to_owned(), entry) {
+            Some(Entry { content: Content::Folder, .. }) => bail!("{name:?} is also a folder"),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn find(&mut self, folder: &[&str], name: &str) -> Result<Option<Entry>> {
+        self.enter(folder)?;
+        Ok(self.current().get(name).copied())
+    }
+
+    /// Makes `folder` the current one, and creates it if need be.
+    pub(super) fn enter(&mut self, folder: &[&str]) -> Result<()> {
+        let open_names = self.open_folders.iter().map(|(name, _)| name);
+        let shared = open_names.zip(folder).take_while(|(open, wanted)| open == wanted).count();
+        while self.open_folders.len() > shared {
+            self.close_folder()?;
+        }
+        for &name in &folder[shared..] {
+            let listing = match self.current().get(name).copied() {
+                None => Listing::new(),
+                Some(Entry { content: Content::Folder, extent }) => {
+                    self.flush()?;
+                    listing::read(&self.file, extent).map_err(unusable)?
+                }
+                Some(_) => bail!("{name:?} is not a folder"),
+            };
+            self.open_folders.push((name.to_owned(), listing));
+        }
+        Ok(())
+    }
+
+    /// Ends the file with the root's listing, and with where that starts.
+    pub(super) fn finish(mut self) -> Result<File> {
+        self.enter(&[])?;
+        let mut footer = Vec::new();
+        self.append(listing::encode(&self.root).as_slice(), unusable)?.encode(&mut footer);
+        self.append(footer.as_slice(), unusable)?;
+        self.flush()?;
+        Ok(self.file)
+    }
+
+    fn close_folder(&mut self) -> Result<()> {
+        if let Some((name, listing)) = self.open_folders.pop() {
+            let extent = self.append(listing::encode(&listing).as_slice(), unusable)?;
+            self.current().insert(name, Entry { content: Content::Folder, extent });
+        }
+        Ok(())
+    }
+
+    fn current(&mut self) -> &mut Listing {
+        self.open_folders.last_mut().map_or(&mut self.root, |(_, listing)| listing)
+    }
+
+    fn position(&self) -> u64 {
+        self.flushed + self.buffered as u64
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.limits.check(Limit::ArchiveBytes, self.position())?;
+        self.file.write_all(&self.buffer[..self.buffered]).map_err(unusable)?;
+        (self.flushed, self.buffered) = (self.position(), 0);
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! The server's settings, and what all of its sockets share.
+
+use std::fs::File;
+use std::net::SocketAddr;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{env, io};
+
+use bytes::Bytes;
+use hydrant_cache::{Cache, Flights, Key, Redis};
+use hydrant_diag::{Error, Limits, Result};
+
+use crate::log;
+use crate::memory::Plan;
+use crate::metrics::Metrics;
+use crate::task::Replaced;
+use crate::tenant::{Tenants, Variables};
+use crate::worker::Workers;
+
+/// The options of `hydrant serve`. Secrets come from the environment alone, to stay out of `ps`.
+pub struct Settings {
+    pub socket_folder: PathBuf,
+    pub config_file: Option<PathBuf>,
+    pub replaced: Vec<Replaced>,
+    pub discovers: bool,
+    /// For all of Hydrant's processes together. `None` asks the cgroup.
+    pub memory_bytes: Option<u64>,
+    pub workers: Option<NonZero<usize>>,
+    pub caches: bool,
+    pub volatile_lifetime: Duration,
+    pub metrics_address: Option<SocketAddr>,
+    pub drain_time: Duration,
+}
+
+pub(crate) struct State {
+    pub(crate) limits: Limits,
+    pub(crate) scratch_folder: PathBuf,
+    pub(crate) fetch_settings: hydrant_fetch::Settings,
+    pub(crate) replaced_settings: Variables,
+    pub(crate) tenants: Tenants,
+    pub(crate) workers: Workers,
+    /// Keeps the results of different builds apart.
+    pub(crate) build: Key,
+    pub(crate) cache: Option<Cache>,
+    pub(crate) flights: Flights<Result<Bytes>>,
+    pub(crate) metrics: Arc<Metrics>,
+}
+
+impl State {
+    pub(crate) fn new(settings: &Settings) -> Result<Self> {
+        let pairs = env::vars_os()
+            .map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let environment: Variables = pairs.flatten().collect();
+        let variable =
+            |name: &str| environment.get(name).filter(|value| !value.is_empty()).cloned();
+
+        let lost =
+            |cause| Error::unavailable(format!("cannot find Hydrant's own program: {cause}"));
+        let program = env::current_exe().map_err(lost)?;
+        let redis = if settings.caches { redis(variable)? } else { None };
+        let build =
+            if redis.is_some() { digest_of(&program).map_err(lost)? } else { Key::of([""]) };
+        let plan = Plan::new(settings.memory_bytes, settings.workers)?;
+
+        let scratch_folder =
+            variable("ARGOCD_CMP_WORKDIR").map_or_else(env::temp_dir, PathBuf::from);
+        crate::spool::check_folder(&scratch_folder)?;
+        let mut fetch_settings = hydrant_fetch::Settings::from_variables(variable)?;
+        if variable("HYDRANT_CACHE_DIR").is_none() {
+            // The home folder is on the read-only root.
+            fetch_settings.cache_dir = Some(scratch_folder.join("hydrant"));
+        }
+        let replaced_settings =
+            Replaced::SETTINGS.map(|name| Some((name.to_owned(), variable(name)?)));
+
+        let state = Self {
+            limits: Limits::from_variables(variable)?,
+            scratch_folder,
+            fetch_settings,
+            replaced_settings: replaced_settings.into_iter().flatten().collect(),
+            tenants: Tenants::new(settings.config_file.clone(), environment.clone())?,
+            workers: Workers::new(program, &plan),
+            build,
+            cache: settings
+                .caches
+                .then(|| Cache::new(plan.cache_bytes, redis, settings.volatile_lifetime)),
+            flights: Flights::default(),
+            metrics: Arc::new(Metrics::new()),
+        };
+        log::write(log::Level::Info, concat!("Hydrant ", env!("CARGO_PKG_VERSION")), &plan);
+        hydrant_sandbox::missing_features().into_iter().for_each(log::warn);
+        Ok(state)
+    }
+}
+
+fn redis(variable: impl Fn(&str) -> Option<String>) -> Result<Option<Redis>> {
+    let Some(url) = variable("HYDRANT_REDIS_URL") else { return Ok(None) };
+    let secret = variable("HYDRANT_CACHE_SECRET").ok_or_else(|| {
+        Error::new("HYDRANT_REDIS_URL needs HYDRANT_CACHE_SECRET, which seals the entries")
+            .with_hint("give every replica the same output of `openssl rand -hex 32`")
+    })?;
+    Redis::new(&url, variable("HYDRANT_REDIS_PASSWORD").as_deref(), &secret, log::warn).map(Some)
+}
+
+fn digest_of(program: &Path) -> io::Result<Key> {
+    Key::of_stream(File::open(program)?)
+}

@@ -1,0 +1,223 @@
+//! Who a request is from, and what it may do.
+//!
+//! A tenant is an Argo CD project: its name is the one variable of a request that an app's author
+//! cannot choose. The config, keys and credentials are read when a request needs them, so a change
+//! takes effect at once and nothing has to watch files.
+
+mod config;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use config::{Config, Grants};
+use hydrant_cache::Key;
+use hydrant_diag::{Error, Result, ResultExt};
+use hydrant_fetch::{Access, Credentials, GitCredentials, Policy};
+use hydrant_system::{Keys, Programs, matches_pattern};
+
+use crate::log;
+use crate::task::Validator;
+
+pub(crate) type Variables = BTreeMap<String, String>;
+
+pub(crate) const PROJECT: &str = "ARGOCD_APP_PROJECT_NAME";
+
+/// The request's variables through which Argo CD lends the source's git credentials.
+const GIT_CREDENTIALS: &[&str] =
+    &["GIT_*", "ARGOCD_GIT_*", "ARGOCD_ASK_PASS_SOCK", "ARGOCD_BINARY_NAME", "SOCKS5_*"];
+/// The sidecar's variables that not even `*` shows to an app.
+const NEVER_SHOWN: &[&str] = &["HYDRANT_*", "SOPS_AGE_*"];
+
+struct ConfigFile {
+    path: PathBuf,
+    /// The text that was last read, valid or not, and the last valid config.
+    latest: Mutex<(Result<Vec<u8>>, Config)>,
+}
+
+impl ConfigFile {
+    fn open(path: PathBuf) -> Result<Self> {
+        let text = read(&path);
+        let config = Config::parse(&text.clone()?).in_file(path.display())?;
+        Ok(Self { path, latest: Mutex::new((text, config)) })
+    }
+
+    fn grants(&self, project: &str) -> Grants {
+        let (known_text, config) = &mut *self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let text = read(&self.path);
+        if text != *known_text {
+            match text.clone().and_then(|text| Config::parse(&text).in_file(self.path.display())) {
+                Ok(changed) => {
+                    log::info("the config file was reloaded");
+                    *config = changed;
+                }
+                Err(error) => {
+                    log::error(&format!("the last valid config stays: {}", error.headline()))
+                }
+            }
+            *known_text = text;
+        }
+        config.grants(project)
+    }
+}
+
+fn read(file: &Path) -> Result<Vec<u8>> {
+    fs::read(file)
+        .map_err(|cause| Error::unavailable(format!("cannot read {}: {cause}", file.display())))
+}
+
+pub(crate) struct Tenants {
+    config: Option<ConfigFile>,
+    /// The sidecar's own.
+    environment: Variables,
+}
+
+impl Tenants {
+    pub(crate) fn new(config_file: Option<PathBuf>, environment: Variables) -> Result<Self> {
+        let config = config_file.map(ConfigFile::open).transpose()?;
+        if let Some(text) = environment.get("SOPS_AGE_KEY") {
+            Keys::parse(text.as_bytes()).context("SOPS_AGE_KEY")?;
+        }
+        if config.is_some() && environment.keys().any(|name| name.starts_with("SOPS_AGE_KEY")) {
+            log::warn(
+                "with a config file, only its ageKeyFiles give keys: SOPS_AGE_KEY_FILE does not",
+            );
+        }
+        Ok(Self { config, environment })
+    }
+
+    pub(crate) fn of<'a>(&'a self, request: &'a Variables) -> Tenant<'a> {
+        let project = request.get(PROJECT).map_or("", String::as_str);
+        let grants = self.config.as_ref().map(|config| config.grants(project)).unwrap_or_default();
+        let has_config = self.config.is_some();
+        Tenant { project, grants, has_config, request, environment: &self.environment }
+    }
+}
+
+/// One request's view of the sidecar.
+pub(crate) struct Tenant<'a> {
+    project: &'a str,
+    grants: Grants,
+    has_config: bool,
+    request: &'a Variables,
+    environment: &'a Variables,
+}
+
+impl Tenant<'_> {
+    /// Differs between projects, and whenever a project's grants change.
+    pub(crate) fn key(&self) -> Result<Key> {
+        let grants =
+            serde_json::to_vec(&self.grants).map_err(|cause| Error::new(cause.to_string()))?;
+        Ok(Key::of([self.project.as_bytes(), &grants]))
+    }
+
+    /// What templates see.
+    pub(crate) fn variables(&self) -> Variables {
+        let granted = self.own_variables(&self.grants.variables);
+        let granted = granted.filter(|(name, _)| !matches_any(NEVER_SHOWN, name));
+        let sent = self.request.clone().into_iter();
+        granted.chain(sent.filter(|(name, _)| !matches_any(GIT_CREDENTIALS, name))).collect()
+    }
+
+    pub(crate) fn validators(&self) -> Vec<Validator> {
+        self.grants.validators.clone()
+    }
+
+    pub(crate) fn may_use_reference_tools(&self) -> bool {
+        self.grants.allow_reference_tools == Some(true)
+    }
+
+    pub(crate) fn keys(&self) -> Keys {
+        if !self.has_config {
+            let setting = |name| self.environment.get(name).filter(|value| !value.is_empty());
+            let inline = setting("SOPS_AGE_KEY").and_then(|text| Keys::parse(text.as_bytes()).ok());
+            let file = setting("SOPS_AGE_KEY_FILE").map(PathBuf::from);
+            return inline.unwrap_or_default().with_files(file.as_slice());
+        }
+        let keys = match self.grants.allow_sops_program {
+            Some(true) => Keys::default().with_program(self.credential_variables()),
+            _ => Keys::default(),
+        };
+        keys.with_files(self.grants.age_key_files.as_deref().unwrap_or_default())
+    }
+
+    pub(crate) fn access(&self) -> Access {
+        let Grants { hosts, allow_local_sources, .. } = &self.grants;
+        Access {
+            tenant: self.project.to_owned(),
+            policy: Policy {
+                allowed_hosts: hosts.clone(),
+                allow_local: *allow_local_sources == Some(true),
+            },
+            credentials: Credentials {
+                helm_repositories: self.grants.helm_repositories_file.clone(),
+                registry_configs: self.grants.registry_config_files.clone().unwrap_or_default(),
+                git: GitCredentials::from_argocd(|name| self.request.get(name).cloned()),
+                variables: self.credential_variables(),
+            },
+        }
+    }
+
+    /// Without the bounds of the request.
+    pub(crate) fn programs(&self) -> Programs {
+        Programs {
+            allowed_programs: self.grants.programs.clone().unwrap_or_default(),
+            allowed_images: self.grants.images.clone().unwrap_or_default(),
+            variables: self.variables().into_iter().chain(self.search_path()).collect(),
+            ..Programs::default()
+        }
+    }
+
+    fn credential_variables(&self) -> Vec<(String, String)> {
+        self.own_variables(&self.grants.credential_variables).chain(self.search_path()).collect()
+    }
+
+    fn search_path(&self) -> Option<(String, String)> {
+        Some(("PATH".to_owned(), self.environment.get("PATH")?.clone()))
+    }
+
+    fn own_variables(
+        &self,
+        patterns: &Option<Vec<String>>,
+    ) -> impl Iterator<Item = (String, String)> {
+        let patterns = patterns.as_deref().unwrap_or_default();
+        let granted = self.environment.iter().filter(|(name, _)| matches_any(patterns, name));
+        granted.map(|(name, value)| (name.clone(), value.clone()))
+    }
+}
+
+fn matches_any(patterns: &[impl AsRef<str>], name: &str) -> bool {
+    patterns.iter().any(|pattern| matches_pattern(pattern.as_ref(), name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn variables(names: &[&str]) -> Variables {
+        names.iter().map(|&name| (name.to_owned(), "shop".to_owned())).collect()
+    }
+
+    #[test]
+    fn an_app_sees_its_request_and_what_it_is_granted_but_no_credential() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let grant =
+            |text: &str| fs::write(&file, format!("version: 1\nprojects: {{{text}}}")).unwrap();
+        grant("");
+        let environment = variables(&["CLUSTER", "HYDRANT_CACHE_SECRET", "SOPS_AGE_KEY", "TOKEN"]);
+        let tenants = Tenants::new(Some(file.path().into()), environment).unwrap();
+        let request = variables(&[PROJECT, "GIT_ASKPASS", "ARGOCD_GIT_ASKPASS_NONCE"]);
+
+        for (projects, expected) in [
+            ("other: {variables: ['*']}", &[PROJECT][..]),
+            ("shop: {credentialVariables: [TOKEN]}", &[PROJECT]),
+            ("shop: {variables: ['*']}", &[PROJECT, "CLUSTER", "TOKEN"]),
+            ("shop: {variables: [CLU*]}", &[PROJECT, "CLUSTER"]),
+            ("shop: {misspelt: true}", &[PROJECT, "CLUSTER"]),
+        ] {
+            grant(projects);
+            assert_eq!(tenants.of(&request).variables(), variables(expected), "{projects}");
+        }
+    }
+}

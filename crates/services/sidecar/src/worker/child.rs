@@ -1,0 +1,125 @@
+//! Inside a worker: one task, over the spool and a pipe to the server.
+
+use std::io::{self, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use hydrant_diag::{Error, Result};
+use hydrant_host::{
+    Budget, Bytes, Command, Decrypted, Entry, Kind, Output, Path, Recorder, Remote, Services,
+    Source, Trace, Tree,
+};
+use serde::de::DeserializeOwned;
+
+use super::wire::{self, Assignment, Fetched, Message, Question};
+use crate::spool::Spool;
+
+/// The body of `hydrant worker`. It needs the stack that a render needs.
+pub fn work() -> Result<()> {
+    let spool = hydrant_sandbox::take_shared_file()
+        .ok_or_else(|| Error::new("only `hydrant serve` can start a worker"))?;
+    let Assignment { task, variables, limits } =
+        wire::read(&mut io::stdin(), u64::MAX).map_err(cut_off)?;
+    let server = Server::default();
+    let spool = Arc::new(Spool::open(spool, limits)?);
+    let host = Recorder::new(spool, &server, variables, Budget::new(limits)).recording();
+    let outcome = task.perform(&host).map_err(|error| host.redact(error));
+    report(outcome.map(|answer| (host.into_trace(), answer))).map_err(cut_off)
+}
+
+fn report(outcome: Result<(Trace, Vec<u8>)>) -> io::Result<()> {
+    let mut pipe = io::stdout().lock();
+    match outcome {
+        Ok((trace, answer)) => {
+            pipe.write_all(&wire::encode(&Message::Done(Ok(trace)))?)?;
+            pipe.write_all(&wire::frame_head(answer.len()))?;
+            pipe.write_all(&answer)?;
+        }
+        Err(error) => pipe.write_all(&wire::encode(&Message::Done(Err(error)))?)?,
+    }
+    pipe.flush()
+}
+
+fn cut_off(cause: io::Error) -> Error {
+    Error::unavailable(format!("the worker lost contact with the server: {cause}"))
+}
+
+#[derive(Default)]
+struct Server {
+    /// Held from a question to its reply.
+    turn: Mutex<()>,
+}
+
+impl Server {
+    fn ask<Reply: DeserializeOwned>(&self, message: &Message) -> Result<Reply> {
+        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let exchange = || {
+            let mut pipe = io::stdout().lock();
+            pipe.write_all(&wire::encode(message)?)?;
+            pipe.flush()?;
+            wire::read::<Result<Reply>>(&mut io::stdin(), u64::MAX)
+        };
+        exchange().map_err(cut_off)?
+    }
+}
+
+impl Services for Server {
+    fn now(&self) -> Duration {
+        hydrant_system::now()
+    }
+
+    fn random(&self, bytes: &mut [u8]) -> Result<()> {
+        hydrant_system::random(bytes)
+    }
+
+    fn fetch(&self, remote: &Remote) -> Result<Source<'_>> {
+        let Fetched { number, path, digest } = self.ask(&Message::Fetch(remote.clone()))?;
+        Ok(Source { tree: Arc::new(Download { server: self, number }), path, digest })
+    }
+
+    fn decrypt(&self, file: &Path, content: &[u8]) -> Result<Decrypted> {
+        self.ask(&Message::Decrypt { file: file.clone(), content: content.to_vec() })
+    }
+
+    fn run(&self, command: Command<'_>, input: &[u8]) -> Result<Output> {
+        let input = input.to_vec();
+        self.ask(&match command {
+            Command::Image { reference } => {
+                Message::RunImage { reference: reference.to_owned(), input }
+            }
+            Command::Exec { words, folder } => {
+                Message::Exec { words: words.to_vec(), folder: folder.clone(), input }
+            }
+        })
+    }
+}
+
+/// Read through the server, so that a worker needs no sight of the store that tenants share.
+struct Download<'a> {
+    server: &'a Server,
+    number: usize,
+}
+
+impl Download<'_> {
+    fn ask<Reply: DeserializeOwned>(&self, question: Question, path: &str) -> Result<Reply> {
+        self.server.ask(&Message::Ask(self.number, question, path.to_owned()))
+    }
+}
+
+impl Tree for Download<'_> {
+    fn kind(&self, path: &str) -> Result<Option<Kind>> {
+        self.ask(Question::Kind, path)
+    }
+
+    fn read(&self, file: &str) -> Result<Bytes> {
+        self.ask(Question::Read, file)
+    }
+
+    fn link_target(&self, link: &str) -> Result<String> {
+        self.ask(Question::LinkTarget, link)
+    }
+
+    fn list(&self, folder: &str) -> Result<Vec<Entry>> {
+        self.ask(Question::List, folder)
+    }
+}

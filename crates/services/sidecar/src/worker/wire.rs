@@ -1,0 +1,88 @@
+//! What a worker and the server say to each other. Both are one build, so there is no version.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+
+use hydrant_diag::{Limits, Result};
+use hydrant_host::{Path, Remote, Trace};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::task::Task;
+
+/// The server's first message.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Assignment {
+    pub(crate) task: Task,
+    /// All that the app may see.
+    pub(crate) variables: BTreeMap<String, String>,
+    pub(crate) limits: Limits,
+}
+
+/// The server replies to each but the last with a `Result`.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Message {
+    /// Gives [`Fetched`].
+    Fetch(Remote),
+    /// About a path in the source with this number.
+    Ask(usize, Question, String),
+    Decrypt {
+        file: Path,
+        content: Vec<u8>,
+    },
+    RunImage {
+        reference: String,
+        input: Vec<u8>,
+    },
+    Exec {
+        words: Vec<String>,
+        folder: Path,
+        input: Vec<u8>,
+    },
+    /// After `Ok`, the answer follows in a frame of its own.
+    Done(Result<Trace>),
+}
+
+/// The methods of `Tree`.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Question {
+    Kind,
+    Read,
+    LinkTarget,
+    List,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Fetched {
+    pub(super) number: usize,
+    pub(super) path: String,
+    pub(super) digest: String,
+}
+
+pub(super) fn frame_head(length: usize) -> [u8; 8] {
+    (length as u64).to_le_bytes()
+}
+
+pub(super) fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
+    let mut frame =
+        postcard::to_extend(message, frame_head(0).to_vec()).map_err(io::Error::other)?;
+    let head = frame_head(frame.len() - frame_head(0).len());
+    frame[..head.len()].copy_from_slice(&head);
+    Ok(frame)
+}
+
+pub(super) fn read_frame(pipe: &mut impl Read, most_bytes: u64) -> io::Result<Vec<u8>> {
+    let mut head = frame_head(0);
+    pipe.read_exact(&mut head)?;
+    let length = u64::from_le_bytes(head);
+    if length > most_bytes {
+        return Err(io::Error::other("a message is too large"));
+    }
+    let mut frame = vec![0; length as usize];
+    pipe.read_exact(&mut frame)?;
+    Ok(frame)
+}
+
+pub(super) fn read<T: DeserializeOwned>(pipe: &mut impl Read, most_bytes: u64) -> io::Result<T> {
+    postcard::from_bytes(&read_frame(pipe, most_bytes)?).map_err(io::Error::other)
+}
