@@ -11,6 +11,8 @@ use super::quoting::{Context, is_simple_key, style_of_string};
 use crate::json::not_finite;
 use crate::{Dialect, Kind, Mapping, Node, Scalar, Style, decode_binary};
 
+const NEXT_LINE: char = '\u{85}';
+
 /// As Go writes the value that `node` decodes to in `dialect`: keys sorted, styles forgotten.
 pub fn marshal(node: &Node, dialect: Dialect, layout: Layout) -> Result<String> {
     let mut emitter = Emitter::new(layout);
@@ -62,6 +64,11 @@ impl Emitter {
     pub fn scalar(&mut self, value: Scalar<'_>) {
         let is_through_json = self.page.layout == Layout::Sigs;
         let node = match value {
+            Scalar::Str(text)
+                if is_through_json && !text.is_ascii() && text.contains(NEXT_LINE) =>
+            {
+                return self.scalar(Scalar::Str(&fold_next_lines(text)));
+            }
             Scalar::Str(text) => return self.text("", text, style_of_string(text)),
             Scalar::Binary(text) => return self.bytes(&decode_binary(text).unwrap_or_default()),
             Scalar::Timestamp(_) if is_through_json => {
@@ -179,4 +186,18 @@ impl Emitter {
         self.end();
         Ok(())
     }
+}
+
+/// JSON leaves U+0085 as it is, and reading that JSON as YAML folds it like any line break.
+fn fold_next_lines(mut text: &str) -> String {
+    let mut folded = String::new();
+    while let Some((line, after)) = text.split_once(NEXT_LINE) {
+        text = after.trim_start_matches([' ', NEXT_LINE]);
+        folded.push_str(line.trim_end_matches(' '));
+        match after[..after.len() - text.len()].matches(NEXT_LINE).count() {
+            0 => folded.push(' '),
+            more => folded.extend(std::iter::repeat_n('\n', more)),
+        }
+    }
+    folded + text
 }

@@ -111,6 +111,12 @@ fn comments_are_kept() {
 }
 
 #[test]
+fn a_next_line_character_folds_on_the_way_through_json() {
+    check(Layout::Sigs, r#"["a \N b", "c\N \Nd"]"#, "- a b\n- |-\n  c\n  d\n");
+    check(Layout::V2, r#""a\Nb""#, "\"a\\Nb\"\n");
+}
+
+#[test]
 fn only_v2_folds() {
     let words = ["word"; 20].join(" ");
     let (first, second) = words.split_at(79);
