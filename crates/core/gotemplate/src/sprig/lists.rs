@@ -158,10 +158,12 @@ fn slice(context: &mut Context, list: &Value, bounds: &[Value]) -> Result<Value>
     })
 }
 
+/// A `[]string` is sorted in place, and any other list is copied.
 fn sort_as_text(context: &mut Context, list: &Value) -> Result<List> {
     let mut texts = match list {
-        Value::List(nil) if nil.is_nil() && list.type_name() == "[]string" => {
-            return Ok(nil.clone());
+        Value::List(texts) if list.type_name() == Type::STRING_LIST.name => {
+            texts.sort_strings();
+            return Ok(texts.clone());
         }
         Value::Nil => vec![to_text(list, context.limits())?],
         _ => to_texts(context, list)?,

@@ -1,6 +1,6 @@
 //! Go's maps and slices. A clone is another handle to the same data, and either may be nil.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::mem::take;
 use std::ops::Deref;
@@ -132,19 +132,26 @@ impl<K: Into<Str>, V: Into<Value>> FromIterator<(K, V)> for Map {
     }
 }
 
-/// An immutable slice.
+/// A slice. Only [`Self::sort_strings`] can change it.
 #[derive(Clone)]
 pub struct List {
     items: Option<Rc<Items>>,
     go_type: &'static Type,
 }
 
-struct Items(Vec<Value>);
+struct Items {
+    given: Vec<Value>,
+    /// Stands for `given` once it is set. Sorting again changes nothing, so once is enough.
+    sorted: OnceCell<Box<[Value]>>,
+}
 
 impl List {
     /// A `[]interface {}`.
     pub fn new(items: Vec<Value>) -> Self {
-        Self { items: Some(Rc::new(Items(items))), go_type: Type::ANY_LIST }
+        Self {
+            items: Some(Rc::new(Items { given: items, sorted: OnceCell::new() })),
+            go_type: Type::ANY_LIST,
+        }
     }
 
     /// The nil slice: empty, and `null` in JSON.
@@ -170,6 +177,16 @@ impl List {
     pub fn is_nil(&self) -> bool {
         self.items.is_none()
     }
+
+    /// Sorts a `[]string` in place, which shows through every clone.
+    pub(crate) fn sort_strings(&self) {
+        let Some(items) = &self.items else { return };
+        items.sorted.get_or_init(|| {
+            let mut sorted = items.given.clone();
+            sorted.sort_by(|left, right| left.as_string().cmp(&right.as_string()));
+            sorted.into()
+        });
+    }
 }
 
 impl Deref for List {
@@ -177,7 +194,9 @@ impl Deref for List {
 
     #[inline]
     fn deref(&self) -> &[Value] {
-        self.items.as_ref().map_or(&[], |items| &items.0)
+        self.items
+            .as_ref()
+            .map_or(&[], |items| items.sorted.get().map_or(&items.given, |sorted| sorted))
     }
 }
 
@@ -195,7 +214,7 @@ impl Drop for Entries {
 
 impl Drop for Items {
     fn drop(&mut self) {
-        release(take(&mut self.0).into_iter());
+        release(take(&mut self.given).into_iter());
     }
 }
 
@@ -209,7 +228,7 @@ fn release(values: impl Iterator<Item = Value>) {
             }
             Value::List(List { items: Some(mut items), .. }) => {
                 if let Some(items) = Rc::get_mut(&mut items) {
-                    pending.extend(items.0.drain(..).filter(is_last_handle));
+                    pending.extend(items.given.drain(..).filter(is_last_handle));
                 }
             }
             _ => {}
