@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use std::{env, io};
 
 use clap::Args;
-use hydrant_diag::{Error, Limit, Limits, Result, Warning, error};
+use hydrant_diag::{Error, Limit, Limits, Redactor, Result, Warning, error};
 use hydrant_fetch::{Access, Fetcher, Settings};
 use hydrant_host::{Budget, Host, Path, Recorder};
+use hydrant_sandbox::Job;
 use hydrant_system::{DiskTree, Keys, Programs, System};
 
 #[derive(Args, Clone, Default)]
@@ -38,6 +39,8 @@ pub(crate) struct Checkout {
 pub(crate) struct Outcome<T> {
     pub(crate) result: Result<T>,
     pub(crate) warnings: Vec<Warning>,
+    /// For whatever else is shown of the result.
+    pub(crate) redactor: Redactor,
 }
 
 impl Checkout {
@@ -57,6 +60,10 @@ impl Checkout {
         let mut settings = Settings::from_variables(|name| variables.get(name).cloned())?;
         settings.offline |= flags.offline;
         Ok(Self { root, variables, settings, allow_exec: flags.allow_exec })
+    }
+
+    pub(crate) fn root(&self) -> &DiskPath {
+        &self.root
     }
 
     pub(crate) fn variable(&self, name: &str) -> Option<&str> {
@@ -105,7 +112,22 @@ impl Checkout {
         );
         let result = work(&host).map_err(|error| self.localize(host.redact(error)));
         let warnings = host.warnings().into_iter().map(|warning| self.localize(warning)).collect();
-        Outcome { result, warnings }
+        Outcome { result, warnings, redactor: host.redactor() }
+    }
+
+    /// The user's own `program`, in the user's environment. The real tools can take minutes.
+    pub(crate) fn job(&self, program: &str) -> Result<Job> {
+        const LONGEST_SECONDS: u64 = 3600;
+
+        let mut folders = env::split_paths(self.variable("PATH").unwrap_or_default());
+        let found = folders.find_map(|folder| {
+            std::path::absolute(folder.join(program)).ok().filter(|path| path.is_file())
+        });
+        let found = found.ok_or_else(|| Error::unavailable(format!("{program} is not on PATH")))?;
+        let limits = self.limits().with(Limit::Seconds, LONGEST_SECONDS);
+        let quiet =
+            [("HELMFILE_UPGRADE_NOTICE_DISABLED", "1"), ("SOPS_DISABLE_VERSION_CHECK", "1")];
+        Ok(Job::new(found, &limits).variables(self.variables.clone()).variables(quiet))
     }
 
     fn system(&self, deadline: Instant) -> System {

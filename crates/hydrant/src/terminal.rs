@@ -5,7 +5,10 @@ use std::io::{self, BufWriter, Write};
 
 use anstyle::{AnsiColor, Style};
 use hydrant_diag::{Error, Result, Warning};
+use indicatif::{ProgressBar, ProgressStyle};
 
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const GREEN: Style = AnsiColor::Green.on_default();
 pub(crate) const RED: Style = AnsiColor::Red.on_default();
 pub(crate) const YELLOW: Style = AnsiColor::Yellow.on_default();
 
@@ -14,6 +17,19 @@ pub(crate) fn print_data(pieces: impl IntoIterator<Item = impl AsRef<[u8]>>) -> 
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let written = pieces.into_iter().try_for_each(|piece| out.write_all(piece.as_ref()));
     unless_closed(written.and_then(|()| out.flush()))
+}
+
+/// Writes to standard output, with the styles in `text` left out unless it is a terminal.
+pub(crate) fn print_styled(text: &str) -> Result<()> {
+    unless_closed(anstream::stdout().write_all(text.as_bytes()))
+}
+
+pub(crate) fn progress_bar(steps: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len}  {elapsed}");
+    let bar = ProgressBar::new(steps as u64);
+    bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    bar.tick();
+    bar
 }
 
 pub(crate) fn print_error(error: &Error) {

@@ -88,6 +88,11 @@ impl<'a> Recorder<'a> {
         lock(&self.notes).redactor.error(error)
     }
 
+    /// What [`Self::redact`] masks, for text that is no error.
+    pub fn redactor(&self) -> Redactor {
+        lock(&self.notes).redactor.clone()
+    }
+
     pub(crate) fn with_trace<T>(&self, action: impl FnOnce(&mut Trace) -> T) -> T {
         action(&mut lock(&self.notes).trace)
     }

@@ -5,6 +5,7 @@ mod function;
 mod health;
 mod render;
 mod serve;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -26,6 +27,7 @@ pub(crate) enum Command {
     Function(function::Function),
     Serve(serve::Serve),
     Health(health::Health),
+    Verify(verify::Verify),
     Completions(completions::Completions),
     /// Render one request for `hydrant serve`, which alone starts it
     #[command(hide = true)]
@@ -39,14 +41,18 @@ impl Command {
             Self::Function(command) => command.run(),
             Self::Serve(command) => command.run(),
             Self::Health(command) => command.run(),
+            Self::Verify(command) => command.run(),
             Self::Completions(command) => command.run(),
             Self::Worker => hydrant_sidecar::work().map(|()| ExitCode::SUCCESS),
         }
     }
 
-    /// The exit code for an error. Wrong usage is always 2.
+    /// The exit code for an error. It is 2 where 1 means a difference, as for `diff`.
     pub(crate) fn failure_code(&self) -> ExitCode {
-        ExitCode::FAILURE
+        match self {
+            Self::Verify(_) => ExitCode::from(2),
+            _ => ExitCode::FAILURE,
+        }
     }
 }
 

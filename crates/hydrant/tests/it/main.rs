@@ -12,3 +12,4 @@ mod render;
 mod secrets;
 mod sidecar;
 mod support;
+mod verify;

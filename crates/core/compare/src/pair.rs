@@ -1,0 +1,62 @@
+//! Which object of one render is which of another.
+
+use std::collections::VecDeque;
+use std::hash::Hash;
+
+use foldhash::HashMap;
+use hydrant_krm::Resource;
+
+use crate::{Strays, field_changes};
+
+/// For each of `before`, the place of its partner in `after`.
+pub(crate) fn partners(
+    before: &[Resource],
+    after: &[Resource],
+    strays: Strays,
+) -> Vec<Option<usize>> {
+    let mut pairing = Pairing {
+        before,
+        after,
+        partners: vec![None; before.len()],
+        taken: vec![false; after.len()],
+    };
+    pairing.pair_by(|resource| {
+        let id = resource.id();
+        (id.group, id.kind, id.namespace, id.name)
+    });
+    if strays == Strays::PairedByKind {
+        pairing.pair_by(Resource::kind);
+    }
+    pairing.partners
+}
+
+struct Pairing<'a> {
+    before: &'a [Resource],
+    after: &'a [Resource],
+    partners: Vec<Option<usize>>,
+    taken: Vec<bool>,
+}
+
+impl<'a> Pairing<'a> {
+    fn pair_by<Key: Hash + Eq>(&mut self, key: impl Fn(&'a Resource) -> Key) {
+        /// A search for an equal twin among more would be quadratic.
+        const MOST_TWINS: usize = 16;
+
+        let mut waiting: HashMap<Key, VecDeque<usize>> = HashMap::default();
+        for (place, new) in self.after.iter().enumerate().filter(|&(place, _)| !self.taken[place]) {
+            waiting.entry(key(new)).or_default().push_back(place);
+        }
+        for (old, partner) in self.before.iter().zip(&mut self.partners) {
+            let Some(twins) = waiting.get_mut(&key(old)).filter(|_| partner.is_none()) else {
+                continue;
+            };
+            let is_equal =
+                |&twin: &usize| field_changes(&old.node, &self.after[twin].node).is_empty();
+            let equal = (twins.len() > 1).then(|| twins.iter().take(MOST_TWINS).position(is_equal));
+            *partner = twins.remove(equal.flatten().unwrap_or(0));
+            if let Some(place) = *partner {
+                self.taken[place] = true;
+            }
+        }
+    }
+}

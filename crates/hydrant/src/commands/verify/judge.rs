@@ -1,0 +1,126 @@
+//! Renders one case on both sides, and decides whether they agree.
+
+use std::time::{Duration, Instant};
+
+use hydrant_compare::{Change, Strays, Volatile, changes};
+use hydrant_diag::{Error, ErrorKind, Result};
+use hydrant_krm::Resource;
+use hydrant_reference::{Answer, App};
+use hydrant_render::{Destination, Plan};
+
+use super::{Case, report};
+use crate::checkout::Outcome;
+
+/// Go's order of a map has few outcomes, so one more run may not show that a field is volatile.
+const MOST_RERUNS: usize = 8;
+
+pub(super) enum Verdict {
+    Same { objects: usize, volatile: Vec<String>, times: Times },
+    BothRefuse { error: Error },
+    Different { lines: Vec<String>, times: Times },
+    NotCompared { reason: Error },
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Times {
+    pub(super) hydrant: Duration,
+    pub(super) tool: &'static str,
+    pub(super) reference: Duration,
+}
+
+pub(super) fn judge(case: &Case<'_>) -> Verdict {
+    let (ours, hydrant) = timed(|| render(case));
+    let mut verdict = match &ours.result {
+        // The real tool would go where Hydrant may not.
+        Err(error) if error.kind() == ErrorKind::Offline => {
+            return Verdict::NotCompared { reason: error.clone() };
+        }
+        ours => {
+            compare(case, ours, hydrant).unwrap_or_else(|reason| Verdict::NotCompared { reason })
+        }
+    };
+    if let Verdict::Different { lines, .. } = &mut verdict {
+        for line in lines {
+            *line = report::clipped(&ours.redactor.text(line));
+        }
+    }
+    verdict
+}
+
+fn compare(case: &Case<'_>, ours: &Result<Vec<Resource>>, hydrant: Duration) -> Result<Verdict> {
+    let (theirs, reference) = timed(|| ask_reference(case));
+    let (tool, theirs) = theirs?;
+    let times = Times { hydrant, tool, reference };
+    let line = match (ours, theirs) {
+        (Ok(ours), Answer::Objects(theirs)) => return compare_objects(case, ours, &theirs, times),
+        (Err(error), Answer::Refusal(_)) => {
+            return Ok(Verdict::BothRefuse { error: error.clone() });
+        }
+        (Err(error), Answer::Objects(_)) => format!("only hydrant fails: {}", error.headline()),
+        (Ok(_), Answer::Refusal(message)) => format!("only {tool} fails: {message}"),
+    };
+    Ok(Verdict::Different { lines: vec![line], times })
+}
+
+fn compare_objects(
+    case: &Case<'_>,
+    ours: &[Resource],
+    theirs: &[Resource],
+    times: Times,
+) -> Result<Verdict> {
+    let mut volatile = Volatile::default();
+    let differ = |ours| changes(theirs, ours, Strays::PairedByKind);
+    let mut remaining = differ(ours);
+    let is_by_field = |change: &Change<'_>| matches!(change, Change::Changed { .. });
+    // A render between two of the tool's sees a time that one of them saw, or that varies.
+    let between;
+    if remaining.iter().any(is_by_field) {
+        between = render(case).result?;
+        for _ in 0..MOST_RERUNS {
+            if let (_, Answer::Objects(again)) = ask_reference(case)? {
+                volatile.learn(theirs, &again);
+            }
+            remaining = volatile.filter(differ(&between));
+            if !remaining.iter().any(is_by_field) {
+                break;
+            }
+        }
+    }
+    if !remaining.is_empty() {
+        return Ok(Verdict::Different {
+            lines: report::differences(&remaining, times.tool),
+            times,
+        });
+    }
+    let volatile = volatile.fields().map(|(place, path)| format!("{}: {path}", theirs[place].id()));
+    Ok(Verdict::Same { objects: ours.len(), volatile: volatile.collect(), times })
+}
+
+fn render(case: &Case<'_>) -> Outcome<Vec<Resource>> {
+    case.checkout.with_host(|host| {
+        let resources = hydrant_render::render(host, &case.request)?.resources;
+        hydrant_render::to_json(&resources, host.limits())?;
+        Ok(resources)
+    })
+}
+
+fn ask_reference(case: &Case<'_>) -> Result<(&'static str, Answer)> {
+    let Case { checkout, request, .. } = case;
+    let outcome = checkout.with_host(|host| {
+        let plan = Plan::of(host, &request.app, &request.parameters)?;
+        let answer = hydrant_reference::render(&App {
+            root: checkout.root(),
+            folder: &request.app,
+            plan,
+            destination: Destination { host, parameters: &request.parameters },
+            job: &|program| checkout.job(program),
+        })?;
+        Ok((hydrant_reference::tool_name(plan.engine).unwrap_or_default(), answer))
+    });
+    outcome.result
+}
+
+fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
+    let start = Instant::now();
+    (work(), start.elapsed())
+}

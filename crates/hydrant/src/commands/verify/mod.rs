@@ -1,0 +1,88 @@
+//! `hydrant verify`: Hydrant beside the real tools, on a user's own apps.
+
+mod find;
+mod judge;
+mod report;
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+use hydrant_diag::{Result, bail};
+use hydrant_render::Request;
+
+use self::report::Tally;
+use crate::checkout::{Checkout, CheckoutFlags};
+use crate::parameter_flags::ParameterFlags;
+use crate::{parallel, terminal};
+
+const AFTER_HELP: &str = "\
+A field on which the real tool disagrees with itself is volatile, and is not compared.
+Argo CD's variables are read from the environment, and given to both sides.
+
+Exit codes: 0 no difference; 1 a difference; 2 wrong usage, or a real tool could not be run.
+
+Example:
+  hydrant verify charts/ overlays/ --kube-version 1.34.0 --ci-values";
+
+/// Render apps with Hydrant and with the real tools on PATH, and show any difference
+#[derive(Args)]
+#[command(after_help = AFTER_HELP)]
+pub(crate) struct Verify {
+    /// Folders to search for apps
+    #[arg(default_value = ".", value_name = "PATH")]
+    paths: Vec<PathBuf>,
+
+    /// Also compare each chart with each of its ci/*-values.yaml files
+    #[arg(long)]
+    ci_values: bool,
+
+    /// Name the volatile fields, and the errors on which both sides agree
+    #[arg(short, long)]
+    verbose: bool,
+
+    /// How many apps to compare at once [default: the number of cores]
+    #[arg(short, long, value_name = "COUNT")]
+    jobs: Option<NonZero<usize>>,
+
+    #[command(flatten)]
+    checkout: CheckoutFlags,
+
+    #[command(flatten)]
+    parameters: ParameterFlags,
+}
+
+/// One render to compare.
+struct Case<'a> {
+    label: String,
+    checkout: &'a Checkout,
+    request: Request,
+}
+
+impl Verify {
+    pub(crate) fn run(self) -> Result<ExitCode> {
+        let checkouts = self.paths.iter().map(|path| Checkout::around(path, &self.checkout));
+        let checkouts = checkouts.collect::<Result<Vec<_>>>()?;
+        let mut cases = Vec::new();
+        for (path, checkout) in self.paths.iter().zip(&checkouts) {
+            let found = find::cases(checkout, path, &self.parameters, self.ci_values)?;
+            if found.is_empty() {
+                bail!("{} holds no app that another tool renders", path.display());
+            }
+            cases.extend(found);
+        }
+
+        let progress = terminal::progress_bar(cases.len());
+        let mut tally = Tally::default();
+        parallel::in_order(&cases, self.jobs, judge::judge, |case, verdict| {
+            tally.add(&verdict);
+            progress.inc(1);
+            let lines = report::describe(&case.label, &verdict, self.verbose);
+            progress.suspend(|| terminal::print_styled(&lines))
+        })?;
+        progress.finish_and_clear();
+        terminal::print_styled(&tally.summary())?;
+        Ok(tally.exit_code())
+    }
+}

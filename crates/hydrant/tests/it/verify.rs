@@ -1,0 +1,79 @@
+use std::os::unix::fs::PermissionsExt;
+use std::{env, fs};
+
+use hydrant_testkit::{find_tool, search_path};
+
+use crate::support::{Repo, config_map};
+
+const CHART: &str = "apiVersion: v2\nname: shop\nversion: 1.0.0\n";
+
+fn verify(command: &mut std::process::Command) -> (Option<i32>, String) {
+    let output = command.output().unwrap();
+    (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+fn assert_has(report: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(report.contains(part), "{part:?} is not in:\n{report}");
+    }
+}
+
+#[test]
+fn finds_apps_and_leaves_volatile_fields_out() {
+    let (Some(_), Some(_)) = (find_tool("helm"), find_tool("kustomize")) else { return };
+    let random = config_map("a-{{ randAlpha 8 | lower }}") + "data: {token: x{{ randAlpha 20 }}}";
+    let needy = format!(
+        "{CHART}dependencies: [{{name: shop, version: 1.0.0, repository: 'file://../shop'}}]"
+    );
+    let repo = Repo::with(&[
+        ("shop/Chart.yaml", CHART),
+        ("shop/templates/a.yaml", &random),
+        ("shop/templates/b.yaml", "{{ if .Values.broken }}{{ fail \"no\" }}{{ end }}"),
+        ("shop/ci/broken-values.yaml", "broken: true"),
+        ("umbrella/Chart.yaml", &needy),
+        ("base/kustomization.yaml", "resources: [a.yaml]"),
+        ("base/a.yaml", &config_map("a")),
+        ("part/kustomization.yaml", "kind: Component"),
+    ]);
+    let (code, report) = verify(&mut repo.hydrant(&["verify", "--ci-values", "--verbose"]));
+    assert_has(
+        &report,
+        &["2 volatile fields", "data.token", "3 same, 1 fail on both sides, 0 different"],
+    );
+    assert_eq!(code, Some(0));
+    assert!(!repo.path("umbrella/charts").exists());
+}
+
+/// Helm 3 stands in for a tool that disagrees, since Hydrant follows Helm 4 unless told.
+#[test]
+fn shows_a_difference_by_field_and_masks_secrets() {
+    let Some(helm3) = find_tool("helm3") else { return };
+    let field = "stringData: {by: '{{ .Capabilities.HelmVersion.Version }}'}\n";
+    let both =
+        format!("{}{field}---\nkind: Secret\nmetadata: {{name: b}}\n{field}", config_map("a"));
+    let wrapper = format!("#!/bin/sh\nexec '{}' \"$@\"\n", helm3.display());
+    let repo = Repo::with(&[
+        ("Chart.yaml", CHART),
+        ("templates/a.yaml", &both),
+        ("../bin/helm", &wrapper),
+    ]);
+    fs::set_permissions(repo.path("../bin/helm"), fs::Permissions::from_mode(0o755)).unwrap();
+    let path = [repo.path("../bin")]
+        .into_iter()
+        .chain(env::split_paths(&search_path()))
+        .collect::<Vec<_>>();
+    let path = env::join_paths(path).unwrap();
+
+    let (code, report) = verify(repo.hydrant(&["verify"]).env("PATH", &path));
+    assert_has(&report, &["stringData.by", "helm: \"v3.", "hydrant: \"v4.", "hydrant: (secret)"]);
+    assert_eq!(code, Some(1));
+}
+
+#[test]
+fn a_missing_tool_or_no_app_is_not_a_pass() {
+    let repo = Repo::with(&[("shop/Chart.yaml", CHART), ("docs/README.md", "")]);
+    let (code, report) = verify(repo.hydrant(&["verify", "shop"]).env("PATH", repo.path("docs")));
+    assert_has(&report, &["not compared shop", "helm is not on PATH"]);
+    assert_eq!(code, Some(2));
+    assert_eq!(verify(&mut repo.hydrant(&["verify", "docs"])).0, Some(2));
+}

@@ -1,0 +1,88 @@
+//! What a process and its children cost, as the kernel counts it.
+
+use std::fmt::{self, Display};
+use std::io;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use wait4::Wait4;
+
+use super::Bench;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Cost {
+    pub(super) cpu_ms: f64,
+    pub(super) wall_ms: f64,
+    pub(super) peak_mib: f64,
+}
+
+/// Prints and gives the median cost of each. They take turns, so both meet the same load.
+pub(super) fn side_by_side(
+    bench: &Bench,
+    title: &str,
+    hydrant: &mut Command,
+    tool: &mut Command,
+) -> Result<[Cost; 2]> {
+    let name = tool.get_program().to_string_lossy().into_owned();
+    let [ours, theirs] = medians(bench, [hydrant, tool])?;
+    println!("{title:<36} {:>10} {:>10} {:>10}", "CPU ms", "wall ms", "peak MiB");
+    println!("  {:<34} {ours}\n  {name:<34} {theirs}", "hydrant");
+    let ratio = |of: fn(&Cost) -> f64| format!("{:.1}x", of(&theirs) / of(&ours));
+    let ratios =
+        [ratio(|cost| cost.cpu_ms), ratio(|cost| cost.wall_ms), ratio(|cost| cost.peak_mib)];
+    println!("  {:<34} {:>10} {:>10} {:>10}\n", "ratio", ratios[0], ratios[1], ratios[2]);
+    Ok([ours, theirs])
+}
+
+/// Runs the commands in turn, over and over.
+pub(super) fn medians<const COUNT: usize>(
+    bench: &Bench,
+    mut commands: [&mut Command; COUNT],
+) -> Result<[Cost; COUNT]> {
+    let mut samples = [const { Vec::new() }; COUNT];
+    for _ in 0..bench.runs.get() {
+        for (command, costs) in commands.iter_mut().zip(&mut samples) {
+            costs.push(once(command)?);
+        }
+    }
+    Ok(samples.map(|costs| {
+        let median = |of: fn(&Cost) -> f64| {
+            let mut figures: Vec<_> = costs.iter().map(of).collect();
+            figures.sort_by(f64::total_cmp);
+            figures[figures.len() / 2]
+        };
+        Cost {
+            cpu_ms: median(|cost| cost.cpu_ms),
+            wall_ms: median(|cost| cost.wall_ms),
+            peak_mib: median(|cost| cost.peak_mib),
+        }
+    }))
+}
+
+/// A run that fails or prints nothing would be fast for the wrong reason, so it is an error.
+pub(super) fn once(command: &mut Command) -> Result<Cost> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let messages = tempfile::NamedTempFile::new()?;
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(messages.reopen()?);
+
+    let start = Instant::now();
+    let mut child = command.spawn().with_context(|| format!("cannot run {program}"))?;
+    let printed = io::copy(&mut child.stdout.take().context("no pipe")?, &mut io::sink())?;
+    let ended = child.wait4()?;
+    let wall = start.elapsed();
+
+    let messages = std::fs::read_to_string(messages.path()).unwrap_or_default();
+    ensure!(ended.status.success() && printed > 0, "{program} gave no objects: {messages}");
+    Ok(Cost {
+        cpu_ms: (ended.rusage.utime + ended.rusage.stime).as_secs_f64() * 1000.0,
+        wall_ms: wall.as_secs_f64() * 1000.0,
+        peak_mib: ended.rusage.maxrss as f64 / f64::from(1 << 20),
+    })
+}
+
+impl Display for Cost {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{:>10.1} {:>10.1} {:>10.1}", self.cpu_ms, self.wall_ms, self.peak_mib)
+    }
+}

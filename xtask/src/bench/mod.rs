@@ -1,0 +1,86 @@
+//! Hydrant beside the real tools, as whole processes, in one run.
+
+mod apps;
+mod measure;
+
+use std::ffi::OsString;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use pico_args::Arguments;
+
+use crate::{cargo, project, succeed, target_folder, tools};
+
+const USAGE: &str = "\
+usage: cargo xtask bench [--runs COUNT] [--hydrant BINARY] [SCENARIO | FOLDER]...
+
+A folder is an app, rendered by Hydrant and by its own tool. With no argument, every scenario runs.
+Figures are medians; the two sides take turns. Scenarios:";
+
+struct Scenario {
+    name: &'static str,
+    about: &'static str,
+    run: fn(&Bench) -> Result<()>,
+}
+
+const SCENARIOS: &[Scenario] = &[Scenario {
+    name: "example",
+    about: "the example chart, which shows the cost of starting",
+    run: |bench| apps::compare(bench, &project().join("examples/helm")).map(drop),
+}];
+
+struct Bench {
+    hydrant: PathBuf,
+    runs: NonZero<usize>,
+    search_path: OsString,
+}
+
+impl Bench {
+    /// A program that contacts no server of its own accord.
+    fn command(&self, program: impl AsRef<std::ffi::OsStr>, folder: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(folder).env("PATH", &self.search_path).envs([
+            ("HYDRANT_OFFLINE", "1"),
+            ("HELMFILE_UPGRADE_NOTICE_DISABLED", "1"),
+            ("SOPS_DISABLE_VERSION_CHECK", "1"),
+        ]);
+        command
+    }
+}
+
+pub(crate) fn run(mut arguments: Arguments) -> Result<()> {
+    if arguments.contains(["-h", "--help"]) {
+        println!("{USAGE}");
+        SCENARIOS.iter().for_each(|one| println!("  {:<16}{}", one.name, one.about));
+        return Ok(());
+    }
+    let runs =
+        arguments.opt_value_from_str("--runs")?.unwrap_or(NonZero::<usize>::MIN.saturating_add(8));
+    let hydrant = match arguments.opt_value_from_str::<_, PathBuf>("--hydrant")? {
+        Some(binary) => binary.canonicalize()?,
+        None => build()?,
+    };
+    let bench = Bench { hydrant, runs, search_path: tools::search_path()? };
+
+    let mut names = arguments.finish();
+    if names.is_empty() {
+        names = SCENARIOS.iter().map(|scenario| scenario.name.into()).collect();
+    }
+    for name in names {
+        if let Some(scenario) = SCENARIOS.iter().find(|scenario| name == scenario.name) {
+            (scenario.run)(&bench)?;
+        } else {
+            let folder = Path::new(&name);
+            ensure!(folder.is_dir(), "{} is neither a scenario nor a folder", folder.display());
+            apps::compare(&bench, folder)?;
+        }
+    }
+    Ok(())
+}
+
+fn build() -> Result<PathBuf> {
+    succeed(cargo().args(["build", "--release", "--package", "hydrant"]))?;
+    Ok(target_folder().join("release/hydrant"))
+}

@@ -1,0 +1,29 @@
+//! Every test, with the reference tools in reach.
+
+use std::ffi::OsString;
+use std::fs;
+
+use anyhow::Result;
+
+use crate::{cargo, succeed, tools};
+
+pub(crate) fn run(arguments: &[OsString]) -> Result<()> {
+    let tools = tools::install()?;
+    let skips = tempfile::NamedTempFile::new()?;
+    let outcome = succeed(
+        cargo()
+            .args(["test", "--locked", "--workspace", "--no-fail-fast"])
+            .args(arguments)
+            .env("HYDRANT_TEST_TOOLS", tools)
+            .env("HYDRANT_TEST_SKIPS", skips.path()),
+    );
+
+    let skips = fs::read_to_string(skips.path())?;
+    let mut skipped: Vec<_> = skips.lines().collect();
+    skipped.sort_unstable();
+    skipped.dedup();
+    if !skipped.is_empty() {
+        eprintln!("\nThese interop tests were skipped:\n  {}", skipped.join("\n  "));
+    }
+    outcome
+}

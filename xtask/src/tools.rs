@@ -1,0 +1,90 @@
+//! The reference tools, each at the release that Hydrant follows.
+
+use std::os::unix::fs::symlink;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::{env, fs, io};
+
+use anyhow::Result;
+
+use crate::{succeed, target_folder};
+
+/// Packages of conda-forge that can be installed together.
+struct Environment {
+    name: &'static str,
+    packages: &'static [&'static str],
+    /// `program`, or `alias=program`.
+    programs: &'static [&'static str],
+}
+
+const ENVIRONMENTS: &[Environment] = &[
+    Environment {
+        name: "renderers",
+        packages: &["kubernetes-helm=4.2.0", "kustomize=5.8.1", "helmfile=1.5.2"],
+        programs: &["helm", "kustomize", "helmfile"],
+    },
+    Environment { name: "helm3", packages: &["kubernetes-helm=3.19.0"], programs: &["helm3=helm"] },
+    Environment {
+        name: "secrets",
+        packages: &["go-sops=3.13.1", "age=1.3.1"],
+        programs: &["sops", "age", "age-keygen"],
+    },
+    Environment {
+        name: "peers",
+        packages: &["grpcurl=1.9.3", "crane=0.21.6", "redis-server"],
+        programs: &["grpcurl", "crane", "redis-server"],
+    },
+];
+
+/// Installs what is missing, where that is possible, and gives the folder of the programs.
+pub(crate) fn install() -> Result<PathBuf> {
+    let home = target_folder().join("tools");
+    let links = home.join("bin");
+    fs::create_dir_all(&links)?;
+    let Some(installer) = ["micromamba", "mamba", "conda"].into_iter().find(|name| runs(name))
+    else {
+        eprintln!("Neither micromamba nor conda is here, so only the tools on PATH are used.");
+        return Ok(links);
+    };
+    for Environment { name, packages, programs } in ENVIRONMENTS {
+        let (prefix, wanted) = (home.join(name), packages.join(" "));
+        let stamp = prefix.join("installed");
+        if fs::read_to_string(&stamp).ok().as_ref() != Some(&wanted) {
+            eprintln!("Installing {wanted}");
+            unless_missing(fs::remove_dir_all(&prefix))?;
+            succeed(
+                Command::new(installer)
+                    .args(["create", "--yes", "--quiet", "--override-channels"])
+                    .args(["--channel", "conda-forge", "--prefix"])
+                    .arg(&prefix)
+                    .args(*packages)
+                    .stdout(io::stderr()),
+            )?;
+            fs::write(stamp, wanted)?;
+        }
+        for entry in *programs {
+            let (alias, program) = entry.split_once('=').unwrap_or((entry, entry));
+            unless_missing(fs::remove_file(links.join(alias)))?;
+            symlink(prefix.join("bin").join(program), links.join(alias))?;
+        }
+    }
+    Ok(links)
+}
+
+/// The pinned tools, and then this process's `PATH`.
+pub(crate) fn search_path() -> Result<std::ffi::OsString> {
+    let pinned =
+        env::var_os("HYDRANT_TEST_TOOLS").map_or_else(install, |named| Ok(named.into()))?;
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    Ok(env::join_paths([pinned].into_iter().chain(env::split_paths(&inherited)))?)
+}
+
+fn runs(program: &str) -> bool {
+    let status = Command::new(program).arg("--version").stdout(Stdio::null()).status();
+    status.is_ok_and(|status| status.success())
+}
+
+fn unless_missing(removed: io::Result<()>) -> io::Result<()> {
+    removed
+        .or_else(|cause| if cause.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(cause) })
+}
