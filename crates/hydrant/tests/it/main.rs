@@ -5,6 +5,7 @@
 mod function;
 #[cfg(target_os = "linux")]
 mod function_images;
+mod helm;
 mod kpt;
 mod out_dir;
 mod remote_sources;

@@ -7,7 +7,9 @@ use hydrant_diag::{Error, Limit, Result, ResultExt, error};
 use hydrant_host::{Host, Kind, Path};
 use hydrant_yaml::{Dialect, Node};
 
-use super::{CHART_FILE, Chart, Contents, Dependency, File, Metadata, archive, folder};
+use super::{
+    CHART_FILE, Chart, Contents, Dependency, File, Metadata, VALUES_FILE, archive, folder,
+};
 use crate::HelmVersion;
 use crate::values::read_documents;
 
@@ -73,7 +75,7 @@ impl Loader<'_> {
         for file in all_files {
             match file.name.as_str() {
                 CHART_FILE => {}
-                "values.yaml" => {
+                VALUES_FILE => {
                     let text = file.read(self.host)?;
                     values = read_documents(self.host, &text, &file.path, self.helm)?;
                 }

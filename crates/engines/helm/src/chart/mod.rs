@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use foldhash::HashMap;
 use hydrant_diag::{Result, ResultExt};
-use hydrant_gotemplate::{Template, Value};
+use hydrant_gotemplate::{Map, Template, Value};
 use hydrant_host::{Host, Path, Remote};
 use hydrant_yaml::Node;
 pub use metadata::Dependency;
@@ -23,6 +23,7 @@ use crate::functions::library;
 use crate::values::merge_documents;
 
 pub(crate) const CHART_FILE: &str = "Chart.yaml";
+const VALUES_FILE: &str = "values.yaml";
 const UTF8_BOM: &[u8] = b"\xEF\xBB\xBF";
 
 /// A loaded chart. Clones share its files and parsed templates.
@@ -114,13 +115,14 @@ impl Chart {
     /// version are taken from `subchart`.
     pub fn with_dependency(mut self, dependency: Dependency, subchart: Self) -> Result<Self> {
         let (name, version) = (subchart.name().to_owned(), subchart.version().to_owned());
+        let chart_file = self.metadata_path();
         let metadata = Arc::make_mut(&mut self.metadata);
         let dependency = Dependency { name, version, ..dependency };
         if !self.subcharts.iter().any(|present| dependency.accepts(present)) {
             self.subcharts.push(subchart);
         }
         metadata.dependencies.get_or_insert_default().push(dependency);
-        metadata.validate().in_file(self.contents.location.child(CHART_FILE))?;
+        metadata.validate().in_file(chart_file)?;
         Ok(self)
     }
 
@@ -134,7 +136,7 @@ impl Chart {
 
     /// Its own `values.yaml`, without the defaults of its subcharts.
     pub fn default_values(&self, host: &dyn Host) -> Result<Node> {
-        Value::Map(merge_documents(self.values())?).to_node(host.limits())
+        Value::Map(self.defaults()?).to_node(host.limits())
     }
 
     pub(crate) fn helm(&self) -> HelmVersion {
@@ -155,6 +157,15 @@ impl Chart {
 
     pub(crate) fn values(&self) -> &[Node] {
         &self.contents.values
+    }
+
+    /// A new copy of `values.yaml`.
+    pub(crate) fn defaults(&self) -> Result<Map> {
+        merge_documents(self.values()).map_err(|error| error.in_file(self.values_path()))
+    }
+
+    pub(crate) fn values_path(&self) -> Path {
+        self.contents.location.child(VALUES_FILE)
     }
 
     pub(crate) fn schema(&self) -> Option<&File> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use hydrant_diag::{Limit, Limits, Result};
+use hydrant_diag::{Limit, Limits, Result, ResultExt};
 use hydrant_gotemplate::{Map, Str, Value};
 use hydrant_yaml::Node;
 
@@ -60,7 +60,7 @@ impl<'a> Instance<'a> {
         root.gather_defaults(limits)?;
         coalesce(&root, values, Nulls::Delete, &|instance| match &instance.gathered {
             Some(gathered) => Ok(gathered.clone()),
-            None => merge_documents(instance.chart.values()),
+            None => instance.chart.defaults(),
         })?;
         Ok(root)
     }
@@ -95,6 +95,7 @@ impl<'a> Instance<'a> {
         coalesce(self, &values, Nulls::Delete, &|instance| {
             let documents = instance.chart.values().iter();
             merge_documents(&documents.map(|node| pruned(node, switches)).collect::<Vec<_>>())
+                .in_file(instance.chart.values_path())
         })?;
 
         let (enabled, disabled): (Vec<_>, Vec<_>) =
@@ -137,7 +138,7 @@ impl<'a> Instance<'a> {
         let defaults = Map::new();
         coalesce(self, &defaults, Nulls::Keep, &|instance| match &instance.gathered {
             Some(gathered) => deep_copy(gathered, limits),
-            None => merge_documents(instance.chart.values()),
+            None => instance.chart.defaults(),
         })?;
 
         self.gathered = Some(match import(dependencies, &defaults, limits)? {

@@ -37,17 +37,19 @@ pub enum ValuesSource {
 /// The user's values, before any default.
 pub(crate) fn given(host: &dyn Host, release: &Release, helm: HelmVersion) -> Result<Map> {
     let values = Map::new();
-    let read_file = |path: &Path| read_documents(host, &host.read(path)?, path, helm);
+    let read_file = |path: &Path| {
+        merge_documents(&read_documents(host, &host.read(path)?, path, helm)?).in_file(path)
+    };
     for source in &release.values {
-        let documents = match source {
+        let more = match source {
             ValuesSource::File(path) => read_file(path)?,
             ValuesSource::Url(url) => read_file(&host.fetch(&Remote::File { url: url.clone() })?)?,
-            ValuesSource::Text(text) => {
-                parse_plain(text.as_bytes(), helm, host.limits()).in_file("inline values")?
-            }
-            ValuesSource::Node(node) => vec![node.clone()],
+            ValuesSource::Text(text) => parse_plain(text.as_bytes(), helm, host.limits())
+                .and_then(|documents| merge_documents(&documents))
+                .in_file("inline values")?,
+            ValuesSource::Node(node) => merge_documents(std::slice::from_ref(node))?,
         };
-        overlay(&values, &merge_documents(&documents)?);
+        overlay(&values, &more);
     }
     let mut settings: Vec<_> = release.settings.iter().collect();
     settings.sort_by_key(|setting| setting.kind);
@@ -123,7 +125,6 @@ fn parse(text: &[u8], helm: HelmVersion, limits: &Limits) -> Result<Vec<Node>> {
     Ok(documents)
 }
 
-/// Finds, while the file's name is at hand, what a later conversion would refuse.
 fn check_document(document: &Node) -> Result<()> {
     if document.is_mapping() || document.is_null() {
         return Ok(());
