@@ -3,8 +3,8 @@
 use hydrant_diag::{Error, Result};
 use hydrant_krm::{Outcome, Program};
 
+use crate::Invocation;
 use crate::release::Release;
-use crate::{Invocation, apply_setters};
 
 /// Where the catalog has been published. A bare name is the catalog's too.
 const REGISTRIES: &[&str] = &["gcr.io/kpt-fn/", "ghcr.io/kptdev/krm-functions-catalog/"];
@@ -24,8 +24,21 @@ const fn builtin(
     Builtin { name, releases, run }
 }
 
-pub(crate) const BUILTINS: &[Builtin] =
-    &[builtin("apply-setters", &[Release(0, 1, 1), Release(0, 2, 3)], apply_setters::run)];
+pub(crate) const BUILTINS: &[Builtin] = &[
+    builtin("annotate-apply-time-mutations", &[Release(0, 1, 0)], crate::apply_time_mutations::run),
+    builtin("apply-setters", &[Release(0, 1, 1), Release(0, 2, 3)], crate::apply_setters::run),
+    builtin("delete-annotations", &[Release(0, 1, 0)], crate::delete_annotations::run),
+    builtin("remove-local-config-resources", &[Release(0, 1, 0)], crate::remove_local_config::run),
+    builtin("set-annotations", &[Release(0, 1, 4)], crate::set_annotations::run),
+    builtin("set-enforcement-action", &[Release(0, 1, 0)], crate::set_enforcement_action::run),
+    builtin("set-labels", &[Release(0, 1, 5), Release(0, 2, 5)], crate::set_labels::run),
+    builtin(
+        "set-namespace",
+        &[Release(0, 1, 4), Release(0, 2, 0), Release(0, 3, 4), Release(0, 4, 5)],
+        crate::set_namespace::run,
+    ),
+    builtin("upsert-resource", &[Release(0, 2, 0)], crate::upsert_resource::run),
+];
 
 pub fn builtin_names() -> impl Iterator<Item = &'static str> {
     BUILTINS.iter().map(|builtin| builtin.name)

@@ -5,11 +5,21 @@
 //! gets its behaviour: that image runs as a program, or is refused.
 
 mod apply_setters;
+mod apply_time_mutations;
 mod catalog;
+mod config;
+mod delete_annotations;
+mod depends_on;
 mod external;
 mod filter;
 mod kustomization;
 mod release;
+mod remove_local_config;
+mod set_annotations;
+mod set_enforcement_action;
+mod set_labels;
+mod set_namespace;
+mod upsert_resource;
 
 use hydrant_diag::{Result, ResultExt};
 use hydrant_host::{Host, Path};

@@ -8,6 +8,7 @@
 //! The crate knows no function and no other engine: it is handed [`Functions`] and [`Engines`].
 
 mod annotate;
+mod attribution;
 mod compose;
 mod ignore;
 mod kptfile;
@@ -55,6 +56,9 @@ pub fn render(
     for item in &mut items {
         item.placement = None;
         item.remove_kpt_annotations();
+        if !root.is_composed {
+            attribution::record(host, item);
+        }
     }
     Ok(items)
 }
