@@ -31,8 +31,8 @@ const ENVIRONMENTS: &[Environment] = &[
     },
     Environment {
         name: "peers",
-        packages: &["grpcurl=1.9.3", "crane=0.21.6", "redis-server"],
-        programs: &["grpcurl", "crane", "redis-server"],
+        packages: &["grpcurl=1.9.3", "crane=0.21.6", "redis-server=8.8.0"],
+        programs: &["grpcurl", "crane", "redis-server", "redis-cli"],
     },
 ];
 

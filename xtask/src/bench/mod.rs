@@ -2,6 +2,7 @@
 
 mod apps;
 mod measure;
+mod sidecar;
 
 use std::ffi::OsString;
 use std::num::NonZero;
@@ -17,7 +18,8 @@ const USAGE: &str = "\
 usage: cargo xtask bench [--runs COUNT] [--hydrant BINARY] [SCENARIO | FOLDER]...
 
 A folder is an app, rendered by Hydrant and by its own tool. With no argument, every scenario runs.
-Figures are medians; the two sides take turns. Scenarios:";
+Figures are medians; the two sides take turns. The sidecar's scenarios also take --charts FOLDER,
+for the charts to serve, and --percent NUMBER, for a smaller run. Scenarios:";
 
 struct Scenario {
     name: &'static str,
@@ -25,16 +27,34 @@ struct Scenario {
     run: fn(&Bench) -> Result<()>,
 }
 
-const SCENARIOS: &[Scenario] = &[Scenario {
-    name: "example",
-    about: "the example chart, which shows the cost of starting",
-    run: |bench| apps::compare(bench, &project().join("examples/helm")).map(drop),
-}];
+const SCENARIOS: &[Scenario] = &[
+    Scenario {
+        name: "example",
+        about: "the example chart, which shows the cost of starting",
+        run: |bench| apps::compare(bench, &project().join("examples/helm")).map(drop),
+    },
+    Scenario {
+        name: "sidecar-refresh",
+        about: "500 apps, 20 at a time, before and after a commit that touches none",
+        run: |bench| sidecar::run(bench, "refresh"),
+    },
+    Scenario {
+        name: "sidecar-intake",
+        about: "repositories of 50 and 500 MB, beside only hashing and inflating them",
+        run: |bench| sidecar::run(bench, "intake"),
+    },
+    Scenario {
+        name: "sidecar-soak",
+        about: "20,000 good, bad, cancelled and killed requests",
+        run: |bench| sidecar::run(bench, "soak"),
+    },
+];
 
 struct Bench {
     hydrant: PathBuf,
     runs: NonZero<usize>,
     search_path: OsString,
+    load: sidecar::Load,
 }
 
 impl Bench {
@@ -62,7 +82,8 @@ pub(crate) fn run(mut arguments: Arguments) -> Result<()> {
         Some(binary) => binary.canonicalize()?,
         None => build()?,
     };
-    let bench = Bench { hydrant, runs, search_path: tools::search_path()? };
+    let load = sidecar::Load::from_arguments(&mut arguments)?;
+    let bench = Bench { hydrant, runs, load, search_path: tools::search_path()? };
 
     let mut names = arguments.finish();
     if names.is_empty() {

@@ -15,7 +15,7 @@ use hydrant_krm::Resource;
 
 pub use destination::Destination;
 pub use engine::kpt::functions;
-pub use engine::{Engine, Plan};
+pub use engine::{Engine, Plan, REFERENCE_TOOLS};
 pub use finish::{DIALECT, to_json};
 pub use parameter::{Flag, Parameter, Parameters, Shape, Value, all_parameters};
 
@@ -42,6 +42,9 @@ pub fn render(host: &dyn Host, request: &Request) -> Result<Rendered> {
         Some(Kind::Folder) => {}
         Some(_) => bail!("{app} is not a folder"),
         None => bail!("{app} does not exist"),
+    }
+    if parameters.is_on(&REFERENCE_TOOLS) {
+        bail!("parameter {} works only under `hydrant serve`", REFERENCE_TOOLS.name);
     }
     let plan = Plan::of(host, app, parameters)?;
     parameters.check_all_apply(plan)?;

@@ -6,8 +6,8 @@ use hydrant_diag::{Error, Result};
 use hydrant_render::{Parameters, Value};
 
 /// These choose the tool, or reach it through the app's destination.
-const READ_ELSEWHERE: [&str; 5] =
-    ["engine", "helm-version", "namespace", "kube-version", "api-versions"];
+const READ_ELSEWHERE: [&str; 6] =
+    ["engine", "reference-tools", "helm-version", "namespace", "kube-version", "api-versions"];
 
 pub(crate) struct Arguments<'a> {
     parameters: &'a Parameters,

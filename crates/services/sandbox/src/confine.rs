@@ -21,9 +21,6 @@ use seccompiler::{
 use crate::Confinement;
 
 const DENIED_CALLS: &[libc::c_long] = &[
-    libc::SYS_socket,
-    libc::SYS_connect,
-    libc::SYS_bind,
     // io_uring opens sockets without a system call.
     libc::SYS_io_uring_setup,
     // A process that left its group would outlive the job.
@@ -94,7 +91,10 @@ impl Rules {
         }
         Ok(Self {
             files: file_rules(confinement, program).map_err(|error| failed(&error))?,
-            calls: has_seccomp().then(call_filter).transpose().map_err(|error| failed(&error))?,
+            calls: has_seccomp()
+                .then(|| call_filter(confinement.has_network))
+                .transpose()
+                .map_err(|error| failed(&error))?,
         })
     }
 
@@ -128,9 +128,20 @@ fn file_rules(confinement: &Confinement, program: &Path) -> Result<Option<OwnedF
     Ok(ruleset.into())
 }
 
-fn call_filter() -> Result<BpfProgram, BackendError> {
+fn call_filter(has_network: bool) -> Result<BpfProgram, BackendError> {
     let mut denied: BTreeMap<i64, Vec<SeccompRule>> =
         DENIED_CALLS.iter().map(|&call| (call, Vec::new())).collect();
+    if has_network {
+        let is_not = |family| {
+            SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, family as u64)
+        };
+        let is_not_ip = SeccompRule::new(vec![is_not(libc::AF_INET)?, is_not(libc::AF_INET6)?])?;
+        denied.insert(libc::SYS_socket, vec![is_not_ip]);
+    } else {
+        denied.extend(
+            [libc::SYS_socket, libc::SYS_connect, libc::SYS_bind].map(|call| (call, Vec::new())),
+        );
+    }
     // Runtimes use connected pairs as pipes, but a datagram pair can also send to any socket file.
     let datagram_pairs = [libc::SOCK_DGRAM, libc::SOCK_RAW].map(|kind| {
         let (width, without_flags) = (SeccompCmpArgLen::Dword, SeccompCmpOp::MaskedEq(0xf));

@@ -14,12 +14,17 @@ use crate::{Cancel, Output, Process};
 const SYSTEM_PATHS: &[&str] =
     &["/bin", "/sbin", "/lib", "/lib64", "/usr", "/etc/ld.so.cache", "/etc/alternatives"];
 
+/// What resolving a name and checking a certificate need.
+const NETWORK_PATHS: &[&str] =
+    &["/etc/hosts", "/etc/nsswitch.conf", "/etc/resolv.conf", "/etc/pki", "/etc/ssl/certs"];
+
 /// The only files that a confined child can reach, besides its program and `/dev/null`, `/dev/zero`
 /// and `/dev/urandom`. It also has no network, and cannot signal or trace other processes.
 #[derive(Debug, Clone, Default)]
 pub struct Confinement {
     pub(crate) read_only: Vec<PathBuf>,
     pub(crate) writable: Vec<PathBuf>,
+    pub(crate) has_network: bool,
     pub(crate) best_effort: bool,
 }
 
@@ -39,6 +44,14 @@ impl Confinement {
     #[must_use]
     pub fn writable(mut self, path: impl Into<PathBuf>) -> Self {
         self.writable.push(path.into());
+        self
+    }
+
+    /// Allows IP sockets. Socket files, such as the sidecar's own, stay out of reach.
+    #[must_use]
+    pub fn with_network(mut self) -> Self {
+        self.has_network = true;
+        self.read_only.extend(NETWORK_PATHS.iter().map(PathBuf::from));
         self
     }
 

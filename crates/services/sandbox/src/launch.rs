@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, io};
 
 use hydrant_diag::{Error, Result};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, getrlimit, setpgid, setrlimit};
 
 use crate::Job;
 use crate::confine::{Rules, die_with_parent};
@@ -27,11 +27,13 @@ pub(crate) fn launch(job: &Job) -> Result<Child> {
 
     let mut command = Command::new(&program);
     command.args(&job.arguments).env_clear().envs(job.variables.iter().cloned());
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     if let Some(folder) = &job.folder {
         command.current_dir(folder);
     }
     let prepare = move || {
+        // Refused only inside a confined job, whose own group then covers this child too.
+        let _ = setpgid(None, None);
         die_with_parent()?;
         // A core dump would hold decrypted values.
         lower_limit(Resource::Core, 0)?;

@@ -170,5 +170,7 @@ mod linux {
             assert_eq!(confined.status.success(), is_allowed, "{script}: {confined:?}");
             assert!(job().run(b"").unwrap().status.success(), "{script} works unconfined");
         }
+        let online = shell(&connect).confine(confinement.with_network());
+        assert!(online.run(b"").unwrap().status.success());
     }
 }

@@ -19,7 +19,7 @@ use crate::protocol::{ConfigurationResponse, Metadata, RepositoryResponse};
 use crate::report::{Report, Step};
 use crate::spool::Spool;
 use crate::state::State;
-use crate::task::{Replaced, Summary, Task};
+use crate::task::{Replaced, Rollback, Summary, Task};
 use crate::tenant::{PROJECT, Tenant, Variables};
 use crate::upload::Upload;
 use crate::worker::Assignment;
@@ -144,15 +144,19 @@ impl Plugin {
 
     /// Waits for an identical request, if one is in flight.
     fn share_work(&self, order: &Order, tenant: &Tenant<'_>, spool: Arc<Spool>) -> Result<Bytes> {
+        let variables = tenant.variables();
+        // The folder outlives the worker, and goes whatever became of that.
+        let (rollback, _folder) =
+            Rollback::prepare(order.method, &variables, tenant, &self.state)?.unzip();
         let task = Task {
             method: order.method,
             app: Path::new(&order.metadata.app_path).context("the app's path")?,
             role: self.role.clone(),
             settings: self.state.replaced_settings.clone(),
             validators: tenant.validators(),
+            rollback,
         };
-        let assignment =
-            Assignment { task, variables: tenant.variables(), limits: self.state.limits };
+        let assignment = Assignment { task, variables, limits: self.state.limits };
         let identity = APP_IDENTITY.map(|name| assignment.variables.get(name));
         let key = self.state.build.with(tenant.key()?).with(encoded(&(
             &assignment.task,
@@ -192,7 +196,8 @@ impl Plugin {
     ) -> Result<Bytes> {
         let note = |outcome| order.report.note(|details| details.cache = Some(outcome));
         let render = || self.state.workers.run(assignment, &spool, services, order);
-        let Some(cache) = &self.state.cache else {
+        let Some(cache) = self.state.cache.as_ref().filter(|_| assignment.task.rollback.is_none())
+        else {
             note("off");
             return Ok(render()?.1);
         };

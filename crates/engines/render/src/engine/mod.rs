@@ -23,7 +23,13 @@ const ENGINE: Parameter = Parameter::new(
 )
 .flag("engine", "ENGINE");
 
-pub(crate) const PARAMETERS: &[Parameter] = &[ENGINE, kpt::ANNOTATION_DOMAIN];
+/// The sidecar acts on this one. A render in this process refuses it.
+pub const REFERENCE_TOOLS: Parameter = Parameter::switch(
+    "reference-tools",
+    "In the sidecar, render with the real tool, where the operator allows it",
+);
+
+pub(crate) const PARAMETERS: &[Parameter] = &[ENGINE, REFERENCE_TOOLS, kpt::ANNOTATION_DOMAIN];
 
 /// In the order of detection.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -5,22 +5,22 @@ use std::path::PathBuf;
 use std::process::{Child, Stdio};
 use std::thread;
 
+use hydrant_sidecar_kit::{CHART, Sidecar, app, chart, pack_folder, printing, wait_for};
 use hydrant_testkit::{stdout_of, tool};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use tempfile::TempDir;
 
-use super::harness::{Sidecar, app, pack_folder, wait_for};
 use super::tenants::{WITH_SECRETS, secret_chart};
-use super::{CHART, assert_says, chart, printing};
+use super::{assert_says, start};
 use crate::support::Repo;
 
 const RANDOM: &str = "{{ randAlphaNum 20 }}";
 
 #[test]
 fn a_commit_is_a_hit_unless_it_touches_what_the_app_read() {
-    let sidecar = Sidecar::start(&[], &[]);
+    let sidecar = start(&[], &[]);
     let commits =
         [("red", "1", "miss"), ("red", "2", "hit"), ("blue", "3", "miss"), ("red", "4", "hit")];
     for (at, (colour, revision, outcome)) in commits.into_iter().enumerate() {
@@ -33,21 +33,21 @@ fn a_commit_is_a_hit_unless_it_touches_what_the_app_read() {
 
 #[test]
 fn a_random_value_is_kept_for_its_own_app_alone() {
-    let (sidecar, repository) = (Sidecar::start(&[], &[]), chart(RANDOM, &[]));
+    let (sidecar, repository) = (start(&[], &[]), chart(RANDOM, &[]));
     let first = sidecar.value(&repository, &[]);
     assert_eq!(sidecar.value(&repository, &[]), first);
     for other in ["ARGOCD_APP_NAME", "ARGOCD_APP_PROJECT_NAME", "ARGOCD_APP_SOURCE_REPO_URL"] {
         assert_ne!(sidecar.value(&repository, &[(other, "other")]), first);
     }
     for arguments in [&["--no-cache"][..], &["--volatile-seconds", "0"]] {
-        let sidecar = Sidecar::start(arguments, &[]);
+        let sidecar = start(arguments, &[]);
         assert_ne!(sidecar.value(&repository, &[]), sidecar.value(&repository, &[]));
     }
 }
 
 #[test]
 fn identical_requests_share_one_render() {
-    let sidecar = Sidecar::start(&[], &[]);
+    let sidecar = start(&[], &[]);
     let slow = chart(&format!("{{{{ range until 300000 }}}}{{{{ end }}}}{RANDOM}"), &[]);
     let values: BTreeSet<_> = thread::scope(|scope| {
         let requests = [(); 6].map(|()| scope.spawn(|| sidecar.value(&slow, &[])));
@@ -99,7 +99,7 @@ fn change() -> impl Strategy<Value = Change> {
 
 #[test]
 fn after_any_change_the_cached_answer_equals_a_fresh_one() {
-    let (caching, fresh) = (Sidecar::start(&[], &[]), Sidecar::start(&["--no-cache"], &[]));
+    let (caching, fresh) = (start(&[], &[]), start(&["--no-cache"], &[]));
     let template = printing(
         r#"{{ .Values.colour }} {{ .Release.Namespace }} {{ .Capabilities.APIVersions.Has "one" }}
         {{- range $name, $text := .Files.Glob "files/*" }} {{ $name }}={{ toString $text }}{{ end }}"#,
@@ -181,7 +181,7 @@ impl Redis {
             ("HYDRANT_REDIS_PASSWORD", "sesame"),
             ("HYDRANT_CACHE_SECRET", &secret),
         ];
-        Sidecar::start(&[], &[&variables, more].concat())
+        start(&[], &[&variables, more].concat())
     }
 }
 

@@ -8,18 +8,18 @@ use hydrant_sidecar::client::Stream;
 use hydrant_sidecar::protocol::{
     AnnouncementResponse, ConfigurationResponse, RepositoryResponse, SERVICE,
 };
+use hydrant_sidecar_kit::{CHART, app, chart, generate, pack, pack_folder};
 use hydrant_testkit::{stdout_of, tool};
 use serde_json::{Value, json};
 
-use super::harness::{Sidecar, app, generate, pack, pack_folder};
-use super::{CHART, assert_says, chart};
+use super::{assert_says, start};
 use crate::support::{Repo, config_map, failure_of, names};
 
 const KPTFILE: &str = "apiVersion: kpt.dev/v1\nkind: Kptfile\nmetadata:\n  name: shop\n";
 
 #[test]
 fn one_connection_carries_all_four_calls() {
-    let sidecar = Sidecar::start(&[], &[]);
+    let sidecar = start(&[], &[]);
     let client = sidecar.connect("hydrant");
     let parameters = r#"[{"name": "helm-set", "array": ["colour=red"]}]"#;
     let repository = chart("{{ .Release.Name }} {{ .Values.colour }}", &[]);
@@ -42,7 +42,7 @@ fn one_connection_carries_all_four_calls() {
 /// grpcurl is built on grpc-go, as Argo CD is. It uses reflection first, on the same connection.
 #[test]
 fn a_go_client_is_served_under_any_authority() {
-    let sidecar = Sidecar::start(&[], &[]);
+    let sidecar = start(&[], &[]);
     let stream = pack(&[("app/map.yaml", &config_map("plain"))]);
     let metadata = json!({"metadata": {"appRelPath": "app", "checksum": stream.metadata.checksum}});
     let upload =
@@ -68,7 +68,7 @@ fn a_go_client_is_served_under_any_authority() {
 
 #[test]
 fn a_bad_upload_gets_a_clear_error_and_the_server_goes_on() {
-    let sidecar = Sidecar::start(&[], &[]);
+    let sidecar = start(&[], &[]);
     let good = chart("fine", &[]);
     let linking = |target: &str| {
         let repo = Repo::with(&[("app/Chart.yaml", CHART), ("../outside.yaml", "a: 1")]);
@@ -98,7 +98,7 @@ fn a_bad_upload_gets_a_clear_error_and_the_server_goes_on() {
 
 #[test]
 fn discovery_leaves_to_argo_cd_what_it_renders_itself() {
-    let sidecar = Sidecar::start(&["--discover"], &[]);
+    let sidecar = start(&["--discover"], &[]);
     let client = sidecar.connect("hydrant-auto");
     assert!(
         client
@@ -131,7 +131,7 @@ fn discovery_leaves_to_argo_cd_what_it_renders_itself() {
 #[test]
 fn an_app_of_the_kpt_plugin_gets_its_annotations_under_that_name_or_by_discovery() {
     let arguments = ["--replace", "kpt-v1.0", "--discover"];
-    let sidecar = Sidecar::start(&arguments, &[("ANNOTATION_DOMAIN", "example.com")]);
+    let sidecar = start(&arguments, &[("ANNOTATION_DOMAIN", "example.com")]);
     let kptfile = format!(
         "{KPTFILE}pipeline:\n  mutators:\n  - exec: apply-setters-v0.2.0\n    configMap: {{team: a}}\n"
     );
@@ -155,7 +155,7 @@ fn the_socket_replaces_a_stale_one_is_healthy_and_goes_at_the_end() {
     drop(UnixListener::bind(&socket).unwrap());
     assert_says(failure_of(&mut in_folder("health"), 1), "hydrant.sock");
 
-    let mut sidecar = Sidecar::start(&["--socket-dir", folder.to_str().unwrap()], &[]);
+    let mut sidecar = start(&["--socket-dir", folder.to_str().unwrap()], &[]);
     assert_says(failure_of(&mut in_folder("serve"), 1), "another server is listening");
     assert_eq!(stdout_of(&mut in_folder("health")), "");
     assert!(sidecar.terminate().success());
@@ -164,7 +164,7 @@ fn the_socket_replaces_a_stale_one_is_healthy_and_goes_at_the_end() {
 
 #[test]
 fn each_request_has_a_line_in_the_log_and_counts_in_the_metrics() {
-    let sidecar = Sidecar::start(&["--metrics-address", "127.0.0.1:0"], &[]);
+    let sidecar = start(&["--metrics-address", "127.0.0.1:0"], &[]);
     sidecar.value(&chart(r#"{{ lookup "v1" "Secret" "a" "b" }}"#, &[]), &[]);
     sidecar.requests(1);
     sidecar.value(&chart(r#"{{ fail "no colour" }}"#, &[]), &[]);

@@ -5,13 +5,13 @@ use std::process::Command;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hydrant_sidecar::client::Stream;
+use hydrant_sidecar_kit::{CHART, Sidecar, app, chart, pack, printing};
 use hydrant_testkit::remotes::{commit, git_reply, publish_charts};
 use hydrant_testkit::server::{Reply, Server};
 use hydrant_testkit::{stdout_of, tool};
 use tempfile::NamedTempFile;
 
-use super::harness::{Sidecar, app, pack};
-use super::{CHART, assert_says, chart, printing};
+use super::{assert_says, start};
 
 const TEAM_A: &[(&str, &str)] = &[("ARGOCD_APP_PROJECT_NAME", "a")];
 const TEAM_B: &[(&str, &str)] = &[("ARGOCD_APP_PROJECT_NAME", "b")];
@@ -28,7 +28,7 @@ pub(super) fn start_with_config(
     let file = NamedTempFile::new().unwrap();
     write_config(&file, text);
     let command = command.unwrap_or_else(|| Command::new(env!("CARGO_BIN_EXE_hydrant")));
-    (Sidecar::start_through(command, &["--config", file.path().to_str().unwrap()], variables), file)
+    (Sidecar::start(command, &["--config", file.path().to_str().unwrap()], variables), file)
 }
 
 pub(super) fn exec_package(command: &str) -> Stream {
@@ -64,7 +64,7 @@ fn a_key_serves_only_its_project_and_only_while_it_is_there() {
 
     assert_eq!(value(&sidecar, TEAM_A), "correct-horse");
     assert_says(value(&sidecar, TEAM_B), "none of the available age keys");
-    assert_eq!(value(&Sidecar::start(&[], &key_for_all), TEAM_B), "correct-horse");
+    assert_eq!(value(&start(&[], &key_for_all), TEAM_B), "correct-horse");
     assert_eq!(value(&sidecar, TEAM_A), "correct-horse");
     assert_eq!(sidecar.outcomes(3)[2], "hit");
     fs::write(&key, "").unwrap();
@@ -76,7 +76,7 @@ fn a_decrypted_value_reaches_neither_an_error_nor_the_log() {
     let folder = tempfile::tempdir().unwrap();
     let key = folder.path().join("key.txt");
     let Some(repository) = secret_chart(&key, "{{ fail .Values.password }}") else { return };
-    let sidecar = Sidecar::start(&[], &[("SOPS_AGE_KEY_FILE", key.to_str().unwrap())]);
+    let sidecar = start(&[], &[("SOPS_AGE_KEY_FILE", key.to_str().unwrap())]);
     assert_says(sidecar.value(&repository, &[WITH_SECRETS]), "[redacted]");
     sidecar.requests(1);
     assert!(!sidecar.log().contains("correct-horse"));
@@ -85,7 +85,7 @@ fn a_decrypted_value_reaches_neither_an_error_nor_the_log() {
 #[test]
 fn a_program_runs_only_for_a_project_that_is_granted_it_and_sees_no_file() {
     let editing = exec_package("sed s/plain/edited/");
-    assert_says(Sidecar::start(&[], &[]).value(&editing, TEAM_A), "is not allowed to run");
+    assert_says(start(&[], &[]).value(&editing, TEAM_A), "is not allowed to run");
 
     let (sidecar, config) = start_with_config(None, "projects: {a: {programs: [sed, cat]}}", &[]);
     assert_eq!(sidecar.value(&editing, TEAM_A), "edited");
@@ -117,7 +117,7 @@ fn hosts_and_logins_are_a_projects_own_and_are_checked_on_a_hit() {
         }
         Err(refusal) => refusal.message,
     };
-    assert_says(version(&Sidecar::start(&[], &[]), TEAM_A), "loopback");
+    assert_says(version(&start(&[], &[]), TEAM_A), "loopback");
     assert!(server.requests().is_empty());
 
     let logins = folder.path().join("logins.yaml");
@@ -165,4 +165,27 @@ fn argo_cds_git_credentials_fetch_a_base_and_no_program_sees_them() {
 
     let telling = exec_package(r#"sh -c 'sed "s/plain/$CLUSTER$TOKEN$ARGOCD_GIT_AUTH_HEADER/"'"#);
     assert_eq!(sidecar.value(&telling, &lent), "east");
+}
+
+#[test]
+fn an_app_rolls_back_to_the_real_tool_where_that_is_allowed() {
+    let Some(_) = tool("helm") else { return };
+    let (sidecar, config) =
+        start_with_config(None, "projects: {a: {allowReferenceTools: true}}", &[]);
+    let value = |repository: &Stream, team: &[_], more: &str| {
+        let parameters = format!(r#"[{{"name": "reference-tools", "string": "true"}}{more}]"#);
+        sidecar.value(repository, &[team[0], ("ARGOCD_APP_PARAMETERS", &parameters)])
+    };
+    let repository = chart("{{ .Release.Name }}", &[]);
+    assert_eq!(value(&repository, TEAM_A, ""), "shop");
+    assert_eq!(sidecar.requests(1)[0]["engine"], "reference-helm");
+    assert_says(value(&repository, TEAM_B, ""), "allowReferenceTools");
+    assert_says(
+        value(&chart(r#"{{ fail "no" }}"#, &[]), TEAM_A, ""),
+        "helm failed: Error: execution error",
+    );
+    let prying =
+        format!(r#", {{"name": "helm-set-file", "array": ["a={}"]}}"#, config.path().display());
+    assert_says(value(&repository, TEAM_A, &prying), "permission denied");
+    assert_eq!(fs::read_dir(sidecar.scratch.path().join("work")).unwrap().count(), 0);
 }

@@ -1,28 +1,27 @@
 use std::process::Command;
+use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 use std::{fs, thread};
 
 use hydrant_sidecar::client::Stream;
+use hydrant_sidecar_kit::{
+    CHART, ENDLESS, NO_LIMIT_ON_STEPS, Sidecar, app, chart, children_of, generate, pack,
+    pack_folder, printing, signal, wait_for,
+};
+use hydrant_testkit::server::{Reply, Server};
 use hydrant_testkit::skip;
 use rustix::process::Signal;
 
-use super::harness::{Sidecar, app, children_of, generate, pack_folder, signal, wait_for};
 use super::tenants::{exec_package, start_with_config};
-use super::{CHART, assert_says, chart, printing};
+use super::{assert_says, start};
 use crate::support::Repo;
 
-const NO_LIMIT_ON_STEPS: (&str, &str) = ("HYDRANT_MAX_TEMPLATE_STEPS", "1000000000000000");
-
 fn endless() -> Stream {
-    let actions = "{{ $all := until 9999 }}{{ range $all }}{{ range $all }}{{ range $all }}";
-    app(&chart(&format!("{actions}{}", "{{ end }}".repeat(3)), &[]), "app", &[])
+    app(&chart(ENDLESS, &[]), "app", &[])
 }
 
 fn running_worker(sidecar: &Sidecar) -> u32 {
-    let is_worker = |id: &u32| {
-        fs::read(format!("/proc/{id}/cmdline")).is_ok_and(|it| it.ends_with(b"worker\0"))
-    };
-    wait_for("a worker", || sidecar.children().into_iter().find(is_worker))
+    wait_for("a worker", || sidecar.workers().pop())
 }
 
 #[test]
@@ -32,7 +31,7 @@ fn runaway_input_meets_a_named_limit_in_the_sidecar_and_on_the_command_line() {
     let aliases = format!("a0: &a0 x\n{}", (1..12).map(alias).collect::<String>());
     let brackets = format!("a: {}", "[".repeat(200_000));
     let parentheses = format!("{{{{ {} }}}}", "(".repeat(200_000));
-    let sidecar = Sidecar::start(&[], &[]);
+    let sidecar = start(&[], &[]);
     let descriptors = sidecar.descriptors();
 
     for (actions, values, setting) in [
@@ -78,7 +77,7 @@ fn runaway_input_meets_a_named_limit_in_the_sidecar_and_on_the_command_line() {
 
 #[test]
 fn a_render_that_outgrows_its_share_is_tried_alone_and_then_refused() {
-    let sidecar = Sidecar::start(&["--memory-bytes", "268435456", "--workers", "8"], &[]);
+    let sidecar = start(&["--memory-bytes", "268435456", "--workers", "8"], &[]);
     let holding = |megabytes: u32| {
         let fill = r#"{{ $_ := set $all (print .) (printf "%s%d" $text .) }}"#;
         let start = r#"{{ $all := dict }}{{ $text := repeat 1000000 "x" }}"#;
@@ -93,7 +92,7 @@ fn a_render_that_outgrows_its_share_is_tried_alone_and_then_refused() {
 
 #[test]
 fn a_worker_is_confined_and_its_death_fails_only_its_own_request() {
-    let sidecar = Sidecar::start(&[], &[NO_LIMIT_ON_STEPS]);
+    let sidecar = start(&[], &[NO_LIMIT_ON_STEPS]);
     thread::scope(|scope| {
         let request = scope.spawn(|| sidecar.generate(&endless()));
         let worker = running_worker(&sidecar);
@@ -107,7 +106,7 @@ fn a_worker_is_confined_and_its_death_fails_only_its_own_request() {
 
 #[test]
 fn a_deadline_a_cancellation_or_the_limit_on_time_ends_the_worker() {
-    let sidecar = Sidecar::start(&[], &[NO_LIMIT_ON_STEPS]);
+    let sidecar = start(&[], &[NO_LIMIT_ON_STEPS]);
     let mut client = sidecar.connect("hydrant");
     client.timeout = Duration::from_millis(400);
     assert_says(
@@ -122,13 +121,38 @@ fn a_deadline_a_cancellation_or_the_limit_on_time_ends_the_worker() {
     assert_eq!(sidecar.requests(2)[1]["code"], "Cancelled");
     assert!(sidecar.children().is_empty());
 
-    let sidecar = Sidecar::start(&[], &[NO_LIMIT_ON_STEPS, ("HYDRANT_MAX_SECONDS", "1")]);
+    let sidecar = start(&[], &[NO_LIMIT_ON_STEPS, ("HYDRANT_MAX_SECONDS", "1")]);
     assert_says(sidecar.generate(&endless()).unwrap_err().message, "HYDRANT_MAX_SECONDS");
 }
 
 #[test]
+fn a_slow_download_does_not_hold_up_other_apps() {
+    let (release, is_released) = mpsc::channel::<()>();
+    let is_released = Mutex::new(is_released);
+    let (arrival, has_arrived) = mpsc::channel();
+    let server = Server::start(move |_| {
+        arrival.send(()).unwrap();
+        let _ = is_released.lock().unwrap().recv();
+        Reply::ok(printing("downloaded"))
+    });
+    let one_worker = [("HYDRANT_WORKERS", "1"), ("HYDRANT_REMOTE_TIMEOUT_SECONDS", "600")];
+    let (sidecar, _config) =
+        start_with_config(None, "defaults: {allowLocalSources: true}", &one_worker);
+    let waiting =
+        pack(&[("app/kustomization.yaml", &format!("resources: ['{}/map.yaml']", server.url()))]);
+    thread::scope(|scope| {
+        let request = scope.spawn(|| sidecar.value(&waiting, &[]));
+        has_arrived.recv().unwrap();
+        assert_eq!(sidecar.value(&chart("meanwhile", &[]), &[]), "meanwhile");
+        drop(release);
+        assert_eq!(request.join().unwrap(), "downloaded");
+    });
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
 fn draining_lets_a_request_end() {
-    let mut sidecar = Sidecar::start(&[], &[]);
+    let mut sidecar = start(&[], &[]);
     let client = sidecar.connect("hydrant");
     let slow = app(
         &chart("{{ range until 500 }}{{ range until 4000 }}{{ end }}{{ end }}done", &[]),
@@ -147,7 +171,7 @@ fn draining_lets_a_request_end() {
 
 #[test]
 fn draining_has_an_end() {
-    let mut sidecar = Sidecar::start(&["--drain-seconds", "0"], &[NO_LIMIT_ON_STEPS]);
+    let mut sidecar = start(&["--drain-seconds", "0"], &[NO_LIMIT_ON_STEPS]);
     let client = sidecar.connect("hydrant");
     let request = thread::spawn(move || generate(&client, &endless()));
     let worker = running_worker(&sidecar);

@@ -1,14 +1,16 @@
 //! What a worker does: from a call's method to its encoded response.
 
 mod replaced;
+mod rollback;
 mod validator;
 
 use bytes::Bytes;
 use hydrant_diag::{Error, Result};
-use hydrant_host::{Host, Path, Recorder};
+use hydrant_host::{Host, Path, Recorder, Tree};
 use hydrant_render::{Engine, Parameter, Parameters, Plan, Request, Shape};
 use prost::Message;
 pub use replaced::Replaced;
+pub(crate) use rollback::Rollback;
 use serde::{Deserialize, Serialize};
 pub(crate) use validator::Validator;
 
@@ -28,6 +30,7 @@ pub(crate) struct Task {
     /// The sidecar's values of [`Replaced::SETTINGS`].
     pub(crate) settings: Variables,
     pub(crate) validators: Vec<Validator>,
+    pub(crate) rollback: Option<Rollback>,
 }
 
 /// What the log says of an answer. It comes before the response, and is cached with it.
@@ -58,9 +61,9 @@ fn garbled(cause: impl std::fmt::Display) -> Error {
 }
 
 impl Task {
-    pub(crate) fn perform(&self, host: &Recorder<'_>) -> Result<Vec<u8>> {
+    pub(crate) fn perform(&self, host: &Recorder<'_>, repository: &dyn Tree) -> Result<Vec<u8>> {
         match self.method {
-            Method::Generate => self.generate(host),
+            Method::Generate => self.generate(host, repository),
             Method::Match => {
                 let is_supported = is_discovered(host, &self.app)?;
                 Summary::default()
@@ -76,8 +79,12 @@ impl Task {
         }
     }
 
-    fn generate(&self, host: &Recorder<'_>) -> Result<Vec<u8>> {
-        let rendered = hydrant_render::render(host, &self.request(host, given_parameters(host)?)?)?;
+    fn generate(&self, host: &Recorder<'_>, repository: &dyn Tree) -> Result<Vec<u8>> {
+        let request = self.request(host, given_parameters(host)?)?;
+        let rendered = match &self.rollback {
+            Some(rollback) => rollback.render(host, repository, &request)?,
+            None => hydrant_render::render(host, &request)?,
+        };
         for validator in &self.validators {
             // Not the app's parameters: it could name a Kubernetes version that lets it pass.
             let functions = hydrant_render::functions(host, &Parameters::default())?;
@@ -86,7 +93,11 @@ impl Task {
         let manifests = hydrant_render::to_json(&rendered.resources, host.limits())?;
         let warnings = host.warnings();
         let summary = Summary {
-            engine: rendered.plan.to_string(),
+            engine: format!(
+                "{}{}",
+                if self.rollback.is_some() { "reference-" } else { "" },
+                rendered.plan
+            ),
             objects: Some(manifests.len()),
             warnings: warnings.iter().take(MOST_WARNINGS).map(Error::headline).collect(),
         };

@@ -2,7 +2,7 @@
 
 use hydrant_diag::{Limits, Result, ResultExt, bail};
 use hydrant_host::{Host, Path};
-use hydrant_krm::{Call, DIALECT, Functions, Origin, Program, Resource};
+use hydrant_krm::{Call, DIALECT, Functions, Origin, Program, Resource, resources_of};
 use hydrant_yaml::Node;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
@@ -55,7 +55,8 @@ impl Validator {
         resources: &[Resource],
     ) -> Result<()> {
         let caller = Origin { file: Path::source_root("the sidecar's config"), line: 0 };
-        let mut items = resources.to_vec();
+        let mut items = Vec::new();
+        unroll(resources.to_vec(), &mut items)?;
         for item in &mut items {
             item.node.retype(hydrant_render::DIALECT);
         }
@@ -72,4 +73,16 @@ impl Validator {
             outcome.and_then(|outcome| outcome.into_items(program, |warning| host.warn(warning)));
         passed.map(drop).context("refused by a validator of the project")
     }
+}
+
+/// Argo CD unrolls lists more than once, so an object could hide from a validator in a nested one.
+fn unroll(resources: Vec<Resource>, objects: &mut Vec<Resource>) -> Result<()> {
+    for resource in resources {
+        if resource.node.get("items").is_some_and(Node::is_sequence) {
+            unroll(resources_of([resource.node], &resource.origin.file)?, objects)?;
+        } else {
+            objects.push(resource);
+        }
+    }
+    Ok(())
 }

@@ -128,6 +128,11 @@ impl Tenant<'_> {
         self.grants.allow_reference_tools == Some(true)
     }
 
+    /// No list of hosts can be held against another program, so a project with one gives it none.
+    pub(crate) fn lends_network(&self) -> bool {
+        self.grants.hosts.is_none()
+    }
+
     pub(crate) fn keys(&self) -> Keys {
         if !self.has_config {
             let setting = |name| self.environment.get(name).filter(|value| !value.is_empty());
@@ -205,7 +210,8 @@ mod tests {
         let grant =
             |text: &str| fs::write(&file, format!("version: 1\nprojects: {{{text}}}")).unwrap();
         grant("");
-        let environment = variables(&["CLUSTER", "HYDRANT_CACHE_SECRET", "SOPS_AGE_KEY", "TOKEN"]);
+        let environment =
+            variables(&["CLUSTER", "HYDRANT_CACHE_SECRET", "SOPS_AGE_KEY_FILE", "TOKEN"]);
         let tenants = Tenants::new(Some(file.path().into()), environment).unwrap();
         let request = variables(&[PROJECT, "GIT_ASKPASS", "ARGOCD_GIT_ASKPASS_NONCE"]);
 

@@ -71,6 +71,10 @@ pub(crate) struct Permit<'a> {
 }
 
 impl Permit<'_> {
+    pub(crate) fn is_awaited(&self) -> bool {
+        !self.admission.lock().queue.is_empty()
+    }
+
     pub(crate) fn bytes(&self) -> u64 {
         self.admission.slot_bytes * self.slots as u64
     }

@@ -22,8 +22,8 @@ pub fn work() -> Result<()> {
         wire::read(&mut io::stdin(), u64::MAX).map_err(cut_off)?;
     let server = Server::default();
     let spool = Arc::new(Spool::open(spool, limits)?);
-    let host = Recorder::new(spool, &server, variables, Budget::new(limits)).recording();
-    let outcome = task.perform(&host).map_err(|error| host.redact(error));
+    let host = Recorder::new(spool.clone(), &server, variables, Budget::new(limits)).recording();
+    let outcome = task.perform(&host, &*spool).map_err(|error| host.redact(error));
     report(outcome.map(|answer| (host.into_trace(), answer))).map_err(cut_off)
 }
 

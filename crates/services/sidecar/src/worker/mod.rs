@@ -18,12 +18,14 @@ pub use child::work;
 use hydrant_diag::{Error, ErrorKind, Limit, Result};
 use hydrant_host::{Services, Trace};
 use hydrant_sandbox::{Confinement, Job, Output};
+use supervisor::{Ending, Supervisor};
 pub(crate) use wire::Assignment;
 
 use crate::memory::Plan;
 use crate::plugin::Order;
 use crate::report::Step;
 use crate::spool::Spool;
+use crate::task::Rollback;
 
 pub(crate) struct Workers {
     program: PathBuf,
@@ -49,29 +51,37 @@ impl Workers {
         services: &dyn Services,
         order: &Order,
     ) -> Result<(Trace, Bytes)> {
-        let report = &order.report;
-        let mut tries = vec![1, self.admission.slots()];
-        tries.dedup();
-        for slots in tries {
-            report.enter(Step::Queue);
+        let rollback = assignment.task.rollback.as_ref();
+        // A render reaches files only through the host, so it is safe even where the kernel cannot
+        // confine it. A real tool is not.
+        let confinement = rollback
+            .map_or_else(|| Confinement::with_system_paths().best_effort(), Rollback::confinement);
+        let all_slots = self.admission.slots();
+        // The real tools take several times a worker's memory.
+        let mut slots = if rollback.is_some() { all_slots } else { 1 };
+        let mut supervisor = Supervisor::new(assignment, services, order);
+        loop {
+            order.report.enter(Step::Queue);
             let permit = self.admission.admit(slots, || order.cancel.check())?;
-            report.enter(Step::Render);
-            let mut worker = Job::new(&self.program, &assignment.limits)
+            order.report.enter(Step::Render);
+            let worker = Job::new(&self.program, &assignment.limits)
                 .arguments(["worker"])
+                .variables(rollback.map(Rollback::variables).unwrap_or_default())
                 .share_file(spool.share()?)
                 .resident_bytes(permit.bytes())
                 .cancel_with(&order.cancel)
-                .confine(Confinement::with_system_paths().best_effort())
+                .confine(confinement.clone())
                 .start()?;
-            if let Ok(outcome) = supervisor::converse(&mut worker, assignment, services, report) {
-                return outcome;
-            }
-            let ended = worker.finish()?;
-            if !ended.outgrew_memory {
-                return Err(self.explain(&ended, assignment));
+            match supervisor.supervise(worker, permit)? {
+                Ending::Answered(trace, answer) => return Ok((trace, answer)),
+                Ending::GaveWay => {}
+                Ending::Died(ended) if !ended.outgrew_memory => {
+                    return Err(self.explain(&ended, assignment));
+                }
+                Ending::Died(_) if slots == all_slots => return Err(self.out_of_memory()),
+                Ending::Died(_) => slots = all_slots,
             }
         }
-        Err(self.out_of_memory())
     }
 
     /// Standard error is not quoted: a panic's message can hold a decrypted value.

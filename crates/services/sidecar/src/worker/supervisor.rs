@@ -1,58 +1,142 @@
 //! The server's side of a worker's conversation. Nothing that a worker says is trusted.
 
 use std::io::{self, BufReader};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use hydrant_diag::{Error, Limit, Result};
-use hydrant_host::{Command, Kind, Services, Source, Trace, Tree};
-use hydrant_sandbox::Process;
+use hydrant_host::{Command, Kind, Remote, Services, Source, Trace, Tree};
+use hydrant_sandbox::{Output, Process};
 
+use super::admission::Permit;
 use super::wire::{self, Assignment, Fetched, Message, Question};
-use crate::report::{Report, Step};
+use crate::plugin::Order;
+use crate::report::Step;
 
 /// What a message may hold beyond the limit on output: a trace, warnings and framing.
 const SLACK_BYTES: u64 = 16 << 20;
+/// How long a worker may wait for a download while other requests wait for its memory.
+const DOWNLOAD_PATIENCE: Duration = Duration::from_secs(1);
+const TICK: Duration = Duration::from_millis(50);
 
-/// The outer error is a broken conversation, and the inner one a failed render.
-pub(super) fn converse(
-    worker: &mut Process,
-    assignment: &Assignment,
-    services: &dyn Services,
-    report: &Report,
-) -> io::Result<Result<(Trace, Bytes)>> {
-    let most_bytes = assignment.limits.get(Limit::OutputBytes).saturating_add(SLACK_BYTES);
-    let mut sources = Vec::new();
-    worker.send(&wire::encode(assignment)?);
-    let mut worker = BufReader::new(worker);
-    loop {
-        report.enter(Step::Render);
-        let message = wire::read(&mut worker, most_bytes)?;
-        if !matches!(message, Message::Done(_)) {
-            report.enter(Step::Services);
+pub(super) enum Ending {
+    Answered(Trace, Bytes),
+    Died(Output),
+    /// It was ended to make room, and the download that it waited for is there now.
+    GaveWay,
+}
+
+/// Dropped in this order: the memory is free before the permit is.
+struct Running<'a> {
+    pipe: BufReader<Process>,
+    permit: Permit<'a>,
+}
+
+/// Serves the workers of one request, one after another.
+pub(super) struct Supervisor<'a> {
+    assignment: &'a Assignment,
+    services: &'a dyn Services,
+    order: &'a Order,
+    /// Failures too, so that a later worker does not wait for the same one again.
+    downloads: Vec<(Remote, Result<Source<'a>>)>,
+}
+
+impl<'a> Supervisor<'a> {
+    pub(super) fn new(
+        assignment: &'a Assignment,
+        services: &'a dyn Services,
+        order: &'a Order,
+    ) -> Self {
+        Self { assignment, services, order, downloads: Vec::new() }
+    }
+
+    pub(super) fn supervise(&mut self, worker: Process, permit: Permit<'_>) -> Result<Ending> {
+        let mut running = Some(Running { pipe: BufReader::new(worker), permit });
+        match (self.converse(&mut running), running) {
+            (Ok(ending), _) => ending,
+            (Err(_), Some(Running { pipe, permit: _held })) => {
+                pipe.into_inner().finish().map(Ending::Died)
+            }
+            (Err(_), None) => Ok(Ending::GaveWay),
         }
-        let reply = match message {
-            Message::Done(Err(error)) => return Ok(Err(error)),
-            Message::Done(Ok(trace)) => {
-                return Ok(Ok((trace, wire::read_frame(&mut worker, most_bytes)?.into())));
+    }
+
+    /// The outer error is a broken conversation, and the inner one a failed render.
+    fn converse(&mut self, running: &mut Option<Running<'_>>) -> io::Result<Result<Ending>> {
+        let most_bytes = self.assignment.limits.get(Limit::OutputBytes).saturating_add(SLACK_BYTES);
+        let mut reply = wire::encode(self.assignment)?;
+        while let Some(Running { pipe, .. }) = running {
+            self.order.report.enter(Step::Render);
+            pipe.get_mut().send(&std::mem::take(&mut reply));
+            let message = wire::read(pipe, most_bytes)?;
+            if !matches!(message, Message::Done(_)) {
+                self.order.report.enter(Step::Services);
             }
-            Message::Fetch(remote) => wire::encode(&services.fetch(&remote).map(|source| {
-                let Source { tree, path, digest } = source;
-                sources.push(tree);
-                Fetched { number: sources.len() - 1, path, digest }
-            })),
-            Message::Ask(number, question, path) => {
-                let tree = sources.get(number).ok_or_else(|| io::Error::other("no such source"))?;
-                answer(tree.as_ref(), &question, &path)
+            reply = match message {
+                Message::Done(Err(error)) => return Ok(Err(error)),
+                Message::Done(Ok(trace)) => {
+                    return Ok(Ok(Ending::Answered(
+                        trace,
+                        wire::read_frame(pipe, most_bytes)?.into(),
+                    )));
+                }
+                Message::Fetch(remote) => wire::encode(&self.fetch(remote, running)),
+                Message::Ask(number, question, path) => match self.downloads.get(number) {
+                    Some((_, Ok(source))) => answer(source.tree.as_ref(), &question, &path),
+                    _ => Err(io::Error::other("there is no such source")),
+                },
+                Message::Decrypt { file, content } => {
+                    wire::encode(&self.services.decrypt(&file, &content))
+                }
+                Message::RunImage { reference, input } => wire::encode(
+                    &self.services.run(Command::Image { reference: &reference }, &input),
+                ),
+                Message::Exec { words, folder, input } => wire::encode(
+                    &self.services.run(Command::Exec { words: &words, folder: &folder }, &input),
+                ),
+            }?;
+        }
+        Ok(Ok(Ending::GaveWay))
+    }
+
+    fn fetch(&mut self, remote: Remote, running: &mut Option<Running<'_>>) -> Result<Fetched> {
+        let known = self.downloads.iter().position(|(known, _)| *known == remote);
+        let number = known.unwrap_or_else(|| {
+            let source = self.download(&remote, running);
+            self.downloads.push((remote, source));
+            self.downloads.len() - 1
+        });
+        let source = self.downloads[number].1.as_ref().map_err(Error::clone)?;
+        Ok(Fetched { number, path: source.path.clone(), digest: source.digest.clone() })
+    }
+
+    /// A silent server must not keep other apps waiting, and rendering again costs little. So the
+    /// worker is ended meanwhile if its memory is needed, or if the request is cancelled.
+    fn download(&self, remote: &Remote, running: &mut Option<Running<'_>>) -> Result<Source<'a>> {
+        let (services, started) = (self.services, Instant::now());
+        let (done, is_done) = mpsc::channel();
+        thread::scope(|scope| {
+            let builder = thread::Builder::new().stack_size(crate::REQUEST_STACK_BYTES);
+            let thread =
+                builder.spawn_scoped(scope, move || drop(done.send(services.fetch(remote))));
+            thread
+                .map_err(|cause| Error::unavailable(format!("cannot start a thread: {cause}")))?;
+            loop {
+                match is_done.recv_timeout(TICK) {
+                    Ok(source) => return source,
+                    Err(RecvTimeoutError::Disconnected) => {
+                        return Err(Error::unavailable("the download failed"));
+                    }
+                    Err(RecvTimeoutError::Timeout) => running.take_if(|running| {
+                        self.order.cancel.check().is_err()
+                            || (started.elapsed() > DOWNLOAD_PATIENCE
+                                && running.permit.is_awaited())
+                    }),
+                };
             }
-            Message::Decrypt { file, content } => wire::encode(&services.decrypt(&file, &content)),
-            Message::RunImage { reference, input } => {
-                wire::encode(&services.run(Command::Image { reference: &reference }, &input))
-            }
-            Message::Exec { words, folder, input } => wire::encode(
-                &services.run(Command::Exec { words: &words, folder: &folder }, &input),
-            ),
-        };
-        worker.get_mut().send(&reply?);
+        })
     }
 }
 

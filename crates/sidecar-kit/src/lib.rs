@@ -1,4 +1,6 @@
-//! A running `hydrant serve`, and the repo-server's part. The benchmarks use it too.
+//! A running `hydrant serve`, and the repo-server's part, for tests and benchmarks.
+
+#![expect(clippy::unwrap_used, reason = "a helper of tests fails by panicking")]
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -15,24 +17,16 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 /// Long enough for a busy machine. Nothing waits this long unless it is about to fail.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
+pub const PATIENCE: Duration = Duration::from_secs(120);
 
-pub(crate) struct Sidecar {
-    pub(crate) process: Child,
-    pub(crate) scratch: TempDir,
+pub struct Sidecar {
+    pub process: Child,
+    pub scratch: TempDir,
 }
 
 impl Sidecar {
-    pub(crate) fn start(arguments: &[&str], variables: &[(&str, &str)]) -> Self {
-        Self::start_through(Command::new(env!("CARGO_BIN_EXE_hydrant")), arguments, variables)
-    }
-
     /// `command` is `hydrant`, or something that runs it.
-    pub(crate) fn start_through(
-        mut command: Command,
-        arguments: &[&str],
-        variables: &[(&str, &str)],
-    ) -> Self {
+    pub fn start(mut command: Command, arguments: &[&str], variables: &[(&str, &str)]) -> Self {
         let scratch = tempfile::tempdir().unwrap();
         let at = |name| scratch.path().join(name);
         fs::create_dir(at("work")).unwrap();
@@ -52,24 +46,38 @@ impl Sidecar {
         sidecar
     }
 
-    pub(crate) fn socket(&self, plugin: &str) -> PathBuf {
+    pub fn socket(&self, plugin: &str) -> PathBuf {
         self.scratch.path().join(format!("plugins/{plugin}.sock"))
     }
 
-    pub(crate) fn connect(&self, plugin: &str) -> Client {
+    pub fn connect(&self, plugin: &str) -> Client {
         Client::connect(&self.socket(plugin), PATIENCE).unwrap()
     }
 
-    pub(crate) fn generate(&self, stream: &Stream) -> Result<Vec<Value>, Refusal> {
+    pub fn generate(&self, stream: &Stream) -> Result<Vec<Value>, Refusal> {
         generate(&self.connect("hydrant"), stream)
     }
 
-    pub(crate) fn log(&self) -> String {
+    /// The first object's `data.value` for the app in `app`, or the refusal's message.
+    pub fn value(&self, repository: &Stream, variables: &[(&str, &str)]) -> String {
+        match self.generate(&app(repository, "app", variables)) {
+            Ok(objects) => objects[0]["data"]["value"].as_str().unwrap().to_owned(),
+            Err(refusal) => refusal.message,
+        }
+    }
+
+    /// What the cache did for each of the first `count` requests.
+    pub fn outcomes(&self, count: usize) -> Vec<String> {
+        let outcome = |line: &Value| line["cache"].as_str().unwrap_or("none").to_owned();
+        self.requests(count).iter().map(outcome).collect()
+    }
+
+    pub fn log(&self) -> String {
         fs::read_to_string(self.scratch.path().join("log")).unwrap()
     }
 
     /// The log's lines for requests, once there are `count`: a line follows its answer.
-    pub(crate) fn requests(&self, count: usize) -> Vec<Value> {
+    pub fn requests(&self, count: usize) -> Vec<Value> {
         wait_for("the log", || {
             let log = self.log();
             let whole_lines = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
@@ -80,15 +88,23 @@ impl Sidecar {
     }
 
     /// Zombies too.
-    pub(crate) fn children(&self) -> Vec<u32> {
+    pub fn children(&self) -> Vec<u32> {
         children_of(self.process.id())
     }
 
-    pub(crate) fn descriptors(&self) -> usize {
+    /// The children that have become workers.
+    pub fn workers(&self) -> Vec<u32> {
+        let is_worker = |id: &u32| {
+            fs::read(format!("/proc/{id}/cmdline")).is_ok_and(|words| words.ends_with(b"worker\0"))
+        };
+        self.children().into_iter().filter(is_worker).collect()
+    }
+
+    pub fn descriptors(&self) -> usize {
         fs::read_dir(format!("/proc/{}/fd", self.process.id())).unwrap().count()
     }
 
-    pub(crate) fn terminate(&mut self) -> ExitStatus {
+    pub fn terminate(&mut self) -> ExitStatus {
         signal(self.process.id(), Signal::TERM);
         self.process.wait().unwrap()
     }
@@ -100,12 +116,12 @@ impl Drop for Sidecar {
     }
 }
 
-pub(crate) fn generate(client: &Client, stream: &Stream) -> Result<Vec<Value>, Refusal> {
+pub fn generate(client: &Client, stream: &Stream) -> Result<Vec<Value>, Refusal> {
     let response: ManifestResponse = client.upload("GenerateManifest", stream)?;
     Ok(response.manifests.iter().map(|json| serde_json::from_str(json).unwrap()).collect())
 }
 
-pub(crate) fn children_of(parent: u32) -> Vec<u32> {
+pub fn children_of(parent: u32) -> Vec<u32> {
     let threads = fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
     let lists =
         threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok());
@@ -113,11 +129,11 @@ pub(crate) fn children_of(parent: u32) -> Vec<u32> {
 }
 
 /// A process that has ended already is no failure.
-pub(crate) fn signal(process: u32, signal: Signal) {
+pub fn signal(process: u32, signal: Signal) {
     let _ = kill_process(Pid::from_raw(process as i32).unwrap(), signal);
 }
 
-pub(crate) fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
     let started = Instant::now();
     loop {
         if let Some(found) = look() {
@@ -128,26 +144,46 @@ pub(crate) fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T 
     }
 }
 
+pub const CHART: &str = "apiVersion: v2\nname: shop\nversion: 1.0.0\n";
+
+/// Actions that outlast any test, where [`NO_LIMIT_ON_STEPS`] is set.
+pub const ENDLESS: &str = "{{ $all := until 9999 }}{{ range $all }}{{ range $all }}{{ range $all }}\
+                           {{ end }}{{ end }}{{ end }}";
+pub const NO_LIMIT_ON_STEPS: (&str, &str) = ("HYDRANT_MAX_TEMPLATE_STEPS", "1000000000000000");
+
+/// A template of one ConfigMap, whose `data.value` is what `actions` print.
+pub fn printing(actions: &str) -> String {
+    format!(
+        "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: shop\ndata:\n  value: '{actions}'\n"
+    )
+}
+
+/// A repository with a chart in `app`, and `more` beside or over its files.
+pub fn chart(actions: &str, more: &[(&str, &str)]) -> Stream {
+    let template = printing(actions);
+    pack(&[&[("app/Chart.yaml", CHART), ("app/templates/map.yaml", &*template)], more].concat())
+}
+
 /// Packs what `add` adds, as the repo-server would.
-pub(crate) fn pack_with(add: impl FnOnce(&mut tar::Builder<GzEncoder<Vec<u8>>>)) -> Stream {
+pub fn pack_with(add: impl FnOnce(&mut tar::Builder<GzEncoder<Vec<u8>>>)) -> Stream {
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::default()));
     archive.follow_symlinks(false);
     add(&mut archive);
     Stream::new(archive.into_inner().unwrap().finish().unwrap().into())
 }
 
-pub(crate) fn pack_folder(root: &Path) -> Stream {
+pub fn pack_folder(root: &Path) -> Stream {
     pack_with(|archive| archive.append_dir_all(".", root).unwrap())
 }
 
-pub(crate) fn pack(files: &[(&str, &str)]) -> Stream {
+pub fn pack(files: &[(&str, &str)]) -> Stream {
     let root = tempfile::tempdir().unwrap();
     hydrant_testkit::write_files(root.path(), files);
     pack_folder(root.path())
 }
 
 /// A request for the app in `folder`, with Argo CD's usual variables unless `variables` has others.
-pub(crate) fn app(repository: &Stream, folder: &str, variables: &[(&str, &str)]) -> Stream {
+pub fn app(repository: &Stream, folder: &str, variables: &[(&str, &str)]) -> Stream {
     let usual = [
         ("ARGOCD_APP_NAME", "shop"),
         ("ARGOCD_APP_NAMESPACE", "default"),

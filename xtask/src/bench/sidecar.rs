@@ -1,0 +1,33 @@
+//! The sidecar's scenarios, which are a program of their own in `crates/sidecar-kit`.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+use pico_args::Arguments;
+
+use super::Bench;
+use crate::{cargo, project, succeed, target_folder};
+
+pub(super) struct Load {
+    charts: PathBuf,
+    percent: Option<NonZero<usize>>,
+}
+
+impl Load {
+    pub(super) fn from_arguments(arguments: &mut Arguments) -> Result<Self> {
+        let charts = arguments.opt_value_from_str("--charts")?;
+        let charts = charts.unwrap_or_else(|| project().join("examples/helm"));
+        Ok(Self { charts, percent: arguments.opt_value_from_str("--percent")? })
+    }
+}
+
+pub(super) fn run(bench: &Bench, scenario: &str) -> Result<()> {
+    // With `hydrant` selected too, the crates that they share are not built a second time.
+    let packages = ["--package", "hydrant", "--package", "hydrant-sidecar-kit"];
+    succeed(cargo().args(["build", "--release", "--bin", "bench-sidecar"]).args(packages))?;
+    let mut command = Command::new(target_folder().join("release/bench-sidecar"));
+    command.arg(scenario).arg(&bench.hydrant).arg(&bench.load.charts);
+    succeed(command.args(bench.load.percent.map(|percent| percent.to_string())))
+}
