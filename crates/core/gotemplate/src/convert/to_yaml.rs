@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use hydrant_diag::{Limits, Result};
+use hydrant_diag::{Limits, Result, bail};
 use hydrant_yaml::{Emitter, Layout, Node, Scalar};
 
 use super::{JsonStyle, check_walk, not_finite};
@@ -47,7 +47,7 @@ impl Writer<'_> {
                 return Err(not_finite(*number));
             }
             Value::Float(number) => self.emitter.scalar(Scalar::Float(*number)),
-            Value::String(text) => self.emitter.bytes(text),
+            Value::String(text) => self.string(text, false)?,
             Value::Bytes(bytes) if through_json => {
                 self.emitter.scalar(Scalar::Str(&STANDARD.encode(&**bytes)));
             }
@@ -59,6 +59,20 @@ impl Writer<'_> {
             Value::Map(map) => self.sorted_mapping(map.entries(), depth)?,
             Value::Object(object) => self.object(&**object, depth)?,
         }
+        Ok(())
+    }
+
+    /// Go's JSON leaves some control characters bare, and its YAML parser then refuses them.
+    fn string(&mut self, text: &Str, is_key: bool) -> Result<()> {
+        let is_refused = |character| match character {
+            '\u{85}' => is_key,
+            _ => matches!(character, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}'),
+        };
+        let is_unusual = text.iter().fold(false, |found, byte| found | (*byte >= 0x7F));
+        if is_unusual && self.layout == Layout::Sigs && text.to_str_lossy().contains(is_refused) {
+            bail!("error converting JSON to YAML: control characters are not allowed");
+        }
+        self.emitter.bytes(text);
         Ok(())
     }
 
@@ -95,7 +109,7 @@ impl Writer<'_> {
     fn mapping(&mut self, entries: &[(Str, Value)], depth: usize) -> Result<()> {
         self.emitter.begin_mapping();
         for (key, value) in entries {
-            self.emitter.bytes(key);
+            self.string(key, true)?;
             self.value(value, depth + 1)?;
         }
         self.emitter.end();

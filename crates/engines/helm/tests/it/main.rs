@@ -1,12 +1,7 @@
 //! The engine, through its public interface.
 
-#![expect(
-    clippy::disallowed_types,
-    clippy::disallowed_methods,
-    clippy::unwrap_used,
-    clippy::panic,
-    reason = "tests run the real Helm on real files, and fail by panicking"
-)]
+#![cfg(test)]
+#![expect(clippy::disallowed_methods, reason = "the real Helm works on real files")]
 
 mod cases;
 mod sources;
