@@ -31,7 +31,7 @@ impl GitAddress {
             folder: folder.to_owned(),
             revision: setting("ref").or_else(|| setting("version")).unwrap_or_default(),
             submodules: setting("submodules")
-                .and_then(|text| strconv::parse_bool(text))
+                .and_then(strconv::parse_bool)
                 .unwrap_or(true),
         })
     }
