@@ -15,6 +15,7 @@ use hydrant_krm::Resource;
 
 pub use destination::Destination;
 pub use engine::kpt::functions;
+pub use engine::variables::expand as expand_variables;
 pub use engine::{Engine, Plan, REFERENCE_TOOLS};
 pub use finish::{DIALECT, to_json};
 pub use parameter::{Flag, Parameter, Parameters, Shape, Value, all_parameters};

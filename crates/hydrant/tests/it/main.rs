@@ -7,6 +7,7 @@ mod function;
 mod function_images;
 mod helm;
 mod kpt;
+mod kustomize;
 mod out_dir;
 mod remote_sources;
 mod render;

@@ -17,16 +17,26 @@ pub(crate) struct Scratch {
 
 impl Scratch {
     pub(crate) fn copy_of(app: &App<'_>) -> Result<Self> {
+        Self::copying(app, app.folder.as_str())
+    }
+
+    /// With no links, for a tool that also writes outside the app's folder.
+    pub(crate) fn copy_of_repository(app: &App<'_>) -> Result<Self> {
+        Self::copying(app, "")
+    }
+
+    fn copying(app: &App<'_>, copied: &str) -> Result<Self> {
         let make = || {
             let folder = tempfile::tempdir()?;
             let (mut real, mut shadow) = (app.root.to_owned(), folder.path().join("repository"));
-            for name in app.folder.as_str().split_terminator('/') {
+            for name in copied.split_terminator('/') {
                 link_all_but(name, &real, &shadow)?;
                 real.push(name);
                 shadow.push(name);
             }
             copy(&real, &shadow)?;
-            Ok(Self { folder, app: shadow })
+            let app = folder.path().join("repository").join(app.folder.as_str());
+            Ok(Self { folder, app })
         };
         make().map_err(|cause: io::Error| {
             Error::unavailable(format!("cannot copy {}: {cause}", app.folder))

@@ -5,7 +5,7 @@ mod directory;
 mod helm;
 pub(crate) mod kpt;
 mod kustomize;
-mod variables;
+pub(crate) mod variables;
 
 use std::fmt::{self, Display};
 

@@ -3,7 +3,7 @@
 use hydrant_host::Host;
 
 /// Only Argo CD's own variables have a value: any other gives nothing. `$$` is a dollar sign.
-pub(super) fn expand(host: &dyn Host, text: &str) -> String {
+pub fn expand(host: &dyn Host, text: &str) -> String {
     let (mut expanded, mut rest) = (String::new(), text);
     while let Some((before, after)) = rest.split_once('$') {
         expanded.push_str(before);
