@@ -2,6 +2,7 @@
 
 mod apps;
 mod measure;
+mod overlay;
 mod sidecar;
 
 use std::ffi::OsString;
@@ -32,6 +33,16 @@ const SCENARIOS: &[Scenario] = &[
         name: "example",
         about: "the example chart, which shows the cost of starting",
         run: |bench| apps::compare(bench, &project().join("examples/helm")).map(drop),
+    },
+    Scenario {
+        name: "overlay",
+        about: "a Kustomize overlay of 1,000 objects",
+        run: overlay::beside_kustomize,
+    },
+    Scenario {
+        name: "overlay-growth",
+        about: "that overlay beside one of 10,000 objects",
+        run: overlay::growth,
     },
     Scenario {
         name: "sidecar-refresh",
