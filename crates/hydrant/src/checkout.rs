@@ -70,6 +70,14 @@ impl Checkout {
         self.variables.get(name).map(String::as_str)
     }
 
+    pub(crate) fn allows_exec(&self) -> bool {
+        self.allow_exec
+    }
+
+    pub(crate) fn is_offline(&self) -> bool {
+        self.settings.offline
+    }
+
     pub(crate) fn limits(&self) -> &Limits {
         &self.settings.limits
     }

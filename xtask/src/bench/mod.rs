@@ -1,6 +1,7 @@
 //! Hydrant beside the real tools, as whole processes, in one run.
 
 mod apps;
+mod kpt;
 mod measure;
 mod overlay;
 mod sidecar;
@@ -58,6 +59,11 @@ const SCENARIOS: &[Scenario] = &[
         name: "sidecar-soak",
         about: "20,000 good, bad, cancelled and killed requests",
         run: |bench| sidecar::run(bench, "soak"),
+    },
+    Scenario {
+        name: "kpt",
+        about: "five built-in functions on 1,000 objects, and kpt with five that do nothing",
+        run: kpt::run,
     },
 ];
 

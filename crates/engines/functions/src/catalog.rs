@@ -47,6 +47,13 @@ pub fn builtin_names() -> impl Iterator<Item = &'static str> {
 pub(crate) fn find(program: &Program) -> Option<(&'static Builtin, Release)> {
     let (name, tag) = name_and_tag(program)?;
     let builtin = BUILTINS.iter().find(|builtin| builtin.name == name)?;
+    // The older registry stopped before set-namespace changed its behaviour within a series.
+    let is_frozen = matches!(program, Program::Image(image) if image.starts_with(REGISTRIES[0]));
+    let tag = if is_frozen && name == "set-namespace" && matches!(tag, "v0" | "v0.4") {
+        "v0.4.1"
+    } else {
+        tag
+    };
     Some((builtin, Release::of_tag(tag, builtin.releases)?))
 }
 

@@ -123,18 +123,17 @@ fn under_kustomize_it_is_a_transformer() {
         ("app/web.yaml", DEPLOYMENT),
         (
             "app/set.yaml",
-            &config(
-                "apiVersion: v1\nkind: ConfigMap",
-                "fn, apply-setters",
-                "data: {replicas: '4'}",
-            ),
+            &config("apiVersion: v1\nkind: ConfigMap", "fn, 'set-labels:v0.2'", "data: {team: a}"),
         ),
         ("app/edit.yaml", &config(kustomization, "fn", "namespace: shop")),
     ]);
     kustomize.args(["build", "--enable-alpha-plugins", "--enable-exec"]).arg(repo.path("app"));
     repo.write(&[("built/all.yaml", &stdout_of(&mut kustomize))]);
     let objects = repo.render(&["built"]);
-    assert_eq!(objects[0]["metadata"], serde_json::json!({"name": "a-web", "namespace": "shop"}));
+    assert_eq!(
+        objects[0]["metadata"],
+        serde_json::json!({"name": "a-web", "namespace": "shop", "labels": {"team": "a"}})
+    );
 }
 
 #[test]

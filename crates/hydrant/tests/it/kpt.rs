@@ -159,3 +159,35 @@ fn any_engines_objects_can_name_their_commit() {
     let objects = objects_of(render.env("ARGOCD_APP_REVISION", "1234567"));
     assert_eq!(objects[0]["metadata"]["annotations"], json!({"a.io/rev": "1234567"}));
 }
+
+/// Each program records its turn in the objects that it sees.
+#[test]
+fn verify_agrees_with_kpt_on_a_tree_of_packages() {
+    if hydrant_testkit::find_tool("kpt").is_none() {
+        return;
+    }
+    let step = |mark: &str, more: &str| {
+        format!("{{exec: \"sed -E 's/^( +order: .*)/\\\\1-{mark}/'\"{more}}}")
+    };
+    let object = |name| config_map(name) + "data:\n  order: start\n  flag: yes\n";
+    let chosen = ", selectors: [{name: deep}, {name: top}], exclude: [{kind: Kptfile}]";
+    let repo = Repo::with(&[
+        ("app/Kptfile", &kptfile(&format!("{}, {}", step("root", ""), step("chosen", chosen)))),
+        ("app/.krmignore", "*.draft.yaml\n"),
+        ("app/top.yaml", &object("top")),
+        ("app/top.draft.yaml", &object("draft")),
+        (
+            "app/cloud.yaml",
+            "apiVersion: sql.cnrm.cloud.google.com/v1\nkind: Database\nmetadata: {name: a}\n",
+        ),
+        ("app/sub/Kptfile", &kptfile(&step("sub", ""))),
+        ("app/sub/a.yaml", &object("sub")),
+        ("app/sub/x/deep/Kptfile", &kptfile(&step("deep", ""))),
+        ("app/sub/x/deep/a.yaml", &object("deep")),
+    ]);
+    let objects = repo.render(&["app", "--allow-exec"]);
+    assert_eq!(objects[3]["data"]["order"], "start-deep-sub-root-chosen");
+    let report =
+        hydrant_testkit::stdout_of(&mut repo.hydrant(&["verify", "app", "--allow-exec", "-v"]));
+    assert!(report.contains("4 objects"), "{report}");
+}

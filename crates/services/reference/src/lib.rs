@@ -5,6 +5,7 @@
 
 mod arguments;
 mod helm;
+mod kpt;
 mod kustomize;
 mod scratch;
 
@@ -25,6 +26,9 @@ pub struct App<'a> {
     pub plan: Plan,
     /// The host and the parameters.
     pub destination: Destination<'a>,
+    /// The tool may run the programs that the app names.
+    pub allows_exec: bool,
+    pub is_offline: bool,
     /// A job for the named program, or the reason why it cannot run.
     pub job: &'a dyn Fn(&str) -> Result<Job>,
 }
@@ -53,6 +57,8 @@ pub fn render(app: &App<'_>) -> Result<Answer> {
         Plan { engine: Engine::Helm, has_pipeline: false } => helm::template(app),
 
         Plan { engine: Engine::Kustomize, has_pipeline: false } => kustomize::build(app),
+
+        Plan { engine: Engine::Kpt, .. } => kpt::render(app),
 
         plan => Err(Error::unsupported(format!("no other tool renders a {plan} app"))),
     }

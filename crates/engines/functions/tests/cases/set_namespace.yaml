@@ -63,6 +63,6 @@ image: set-namespace
 items: [{apiVersion: v1, kind: Service}]
 warning: changed nothing
 ---
-name: v0.4.1 does not
-image: set-namespace:v0.4.1
+name: the older registry's v0.4 does not
+image: gcr.io/kpt-fn/set-namespace:v0.4
 error: needs a config

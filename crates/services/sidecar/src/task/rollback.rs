@@ -95,7 +95,17 @@ impl Rollback {
                 .variables(self.variables()))
         };
         let destination = Destination { host, parameters };
-        match hydrant_reference::render(&App { root, folder: app, plan, destination, job: &job })? {
+        // A tenant's list of programs and images cannot be passed on to kpt.
+        let app = App {
+            root,
+            folder: app,
+            plan,
+            destination,
+            allows_exec: false,
+            is_offline: true,
+            job: &job,
+        };
+        match hydrant_reference::render(&app)? {
             Answer::Objects(resources) => Ok(Rendered { plan, resources }),
             Answer::Refusal(said) => {
                 bail!("{} failed: {said}", tool_name(plan.engine).unwrap_or_default())
