@@ -7,7 +7,8 @@ use crate::Invocation;
 use crate::release::Release;
 
 /// Where the catalog has been published. A bare name is the catalog's too.
-const REGISTRIES: &[&str] = &["gcr.io/kpt-fn/", "ghcr.io/kptdev/krm-functions-catalog/"];
+const REGISTRIES: &[&str] =
+    &["gcr.io/kpt-fn/", "gcr.io/kpt-fn-contrib/", "ghcr.io/kptdev/krm-functions-catalog/"];
 
 pub(crate) struct Builtin {
     pub(crate) name: &'static str,
