@@ -27,7 +27,10 @@ pub fn append(out: &mut Vec<u8>, value: &Value, limits: &Limits) -> Result<()> {
 pub(crate) fn append_as_action(out: &mut Vec<u8>, value: &Value, limits: &Limits) -> Result<()> {
     match value {
         Value::Nil => append(out, &"<no value>".into(), limits),
-        Value::Object(_) => Printer::new(out, Spec::PLAIN, limits).value(value, 1),
+        Value::Object(object) => match object.to_action_text() {
+            Some(text) => append(out, &text.into(), limits),
+            None => Printer::new(out, Spec::PLAIN, limits).value(value, 1),
+        },
         _ => append(out, value, limits),
     }
 }

@@ -71,6 +71,11 @@ pub trait Object: Any {
         None
     }
 
+    /// What a `String` method of its pointer gives, which only `{{ . }}` finds.
+    fn to_action_text(&self) -> Option<String> {
+        None
+    }
+
     /// What `encoding/json` sees, and so `toYaml` too.
     fn marshal(&self) -> Marshaled {
         self.underlying().map_or_else(|| Marshaled::Fields(self.fields()), Marshaled::Value)

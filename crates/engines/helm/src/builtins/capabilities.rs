@@ -135,6 +135,10 @@ impl Object for KubeVersion {
         }
     }
 
+    fn to_action_text(&self) -> Option<String> {
+        Some(self.normalized.clone())
+    }
+
     /// `String` belongs to the pointer, so functions see a plain struct, private field included.
     fn to_text(&self) -> Option<String> {
         let Self { helm, version, normalized, major, minor } = self;
