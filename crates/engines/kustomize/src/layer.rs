@@ -32,7 +32,7 @@ impl<'a> Layer<'a> {
         }
         let in_folder = |message: String| Error::new(message).in_file(folder.path());
         let file = match present[..] {
-            [name] => folder.read(name)?,
+            [name] => folder.read(name).in_file(folder.path())?,
             [] => return Err(in_folder(format!("the folder has no {}", FILE_NAMES[0]))),
             _ => return Err(in_folder(format!("the folder has both {}", present.join(" and ")))),
         };

@@ -51,7 +51,7 @@ pub(super) fn has_kptfile(host: &dyn Host, folder: &Path) -> Result<bool> {
 fn is_marker(entry: &Entry, marker: &str) -> bool {
     match marker.strip_prefix('*') {
         Some(ending) => entry.kind != Kind::Folder && entry.name.ends_with(ending),
-        None => entry.name == marker,
+        None => entry.name == marker && (entry.kind != Kind::Folder || marker.ends_with(".d")),
     }
 }
 

@@ -162,6 +162,7 @@ mod tests {
         let fleet = "apiVersion: hydrant.dev/v1alpha1\nkind: Fleet\n";
         for (names, engine, expected) in [
             ("a.yaml", None, "directory"),
+            ("Kustomization/a.yaml", None, "directory"),
             ("Kptfile", None, "kpt"),
             ("Chart.yaml Kptfile", None, "helm+kpt"),
             ("Chart.yaml Kptfile", Some("helm"), "helm"),
