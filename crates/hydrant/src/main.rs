@@ -5,7 +5,6 @@ mod commands;
 mod downloads;
 mod format;
 mod out_dir;
-mod parallel;
 mod parameter_flags;
 mod terminal;
 

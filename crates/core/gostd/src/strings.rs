@@ -44,6 +44,34 @@ pub fn title(text: &[u8]) -> String {
     utf8::runes(text).map(capitalise).collect()
 }
 
+/// Go's `os.Expand`. There is no escape: `$$` asks `value` for the variable `$`.
+pub fn expand_variables(mut rest: &str, mut value: impl FnMut(&str) -> Option<String>) -> String {
+    let mut expanded = String::with_capacity(rest.len());
+    while let Some((before, after)) = rest.split_once('$') {
+        expanded += before;
+        let name;
+        (name, rest) = split_variable(after);
+        if !name.is_empty() {
+            expanded.extend(value(name));
+        } else if rest.len() == after.len() {
+            expanded.push('$');
+        }
+    }
+    expanded + rest
+}
+
+/// An empty or unclosed brace is dropped.
+fn split_variable(text: &str) -> (&str, &str) {
+    if let Some(braced) = text.strip_prefix('{') {
+        return braced.split_once('}').unwrap_or(("", braced));
+    }
+    if text.starts_with(|first: char| first.is_ascii_digit() || "*#$@!?-".contains(first)) {
+        return text.split_at(1);
+    }
+    let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    text.split_at(text.bytes().take_while(is_in_name).count())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,5 +1,6 @@
 //! What a render may still spend.
 
+use std::num::NonZero;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use hydrant_diag::{Limit, Limits, Result};
@@ -9,6 +10,7 @@ use hydrant_diag::{Limit, Limits, Result};
 pub struct Budget {
     limits: Limits,
     steps: AtomicU64,
+    threads: Option<NonZero<usize>>,
     is_late: Option<Box<dyn Fn() -> bool + Send + Sync>>,
 }
 
@@ -21,6 +23,16 @@ impl Budget {
     #[must_use]
     pub fn with_deadline(self, is_late: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self { is_late: Some(Box::new(is_late)), ..self }
+    }
+
+    #[must_use]
+    pub fn on_one_thread(self) -> Self {
+        Self { threads: Some(NonZero::<usize>::MIN), ..self }
+    }
+
+    /// How many threads may run templates. `None` is one for each core.
+    pub fn threads(&self) -> Option<NonZero<usize>> {
+        self.threads
     }
 
     pub fn limits(&self) -> &Limits {

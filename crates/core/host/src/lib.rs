@@ -50,8 +50,9 @@ pub struct Entry {
 pub enum Command<'a> {
     /// The entrypoint of a function's image.
     Image { reference: &'a str },
-    /// A program and its arguments, which an app in `folder` asks for.
-    Exec { words: &'a [String], folder: &'a Path },
+    /// A program and its arguments, which an app in `folder` asks for. It gets `variables` on top
+    /// of its usual environment.
+    Exec { words: &'a [String], variables: &'a [(String, String)], folder: &'a Path },
 }
 
 /// What a program that ran to its end gave.

@@ -1,4 +1,4 @@
-//! A host in which some files have other content.
+//! A host in which some files or variables have other content.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -11,11 +11,20 @@ use crate::{Budget, Bytes, Command, Entry, Host, Kind, Output, Path, Remote};
 pub struct Overlay<'a> {
     base: &'a dyn Host,
     files: BTreeMap<Path, Bytes>,
+    variables: Option<&'a LookUp<'a>>,
 }
+
+type LookUp<'a> = dyn Fn(&str) -> Option<String> + Sync + 'a;
 
 impl<'a> Overlay<'a> {
     pub fn new(base: &'a dyn Host) -> Self {
-        Self { base, files: BTreeMap::new() }
+        Self { base, files: BTreeMap::new(), variables: None }
+    }
+
+    /// `look_up` answers for each variable that is asked for by name.
+    #[must_use]
+    pub fn with_variables(self, look_up: &'a LookUp<'a>) -> Self {
+        Self { variables: Some(look_up), ..self }
     }
 
     pub fn insert(&mut self, file: Path, content: impl Into<Bytes>) {
@@ -48,7 +57,7 @@ impl Host for Overlay<'_> {
     }
 
     fn variable(&self, name: &str) -> Option<String> {
-        self.base.variable(name)
+        self.variables.map_or_else(|| self.base.variable(name), |look_up| look_up(name))
     }
 
     fn variables(&self) -> Vec<(String, String)> {

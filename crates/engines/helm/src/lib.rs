@@ -24,6 +24,7 @@ mod values;
 mod version;
 
 pub use chart::{Chart, Dependency};
+pub use output::HOOK;
 pub use release::Release;
 pub use values::{SECRETS_SCHEME, SetKind, Setting, ValuesSource};
 pub use version::HelmVersion;

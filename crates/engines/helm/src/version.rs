@@ -90,6 +90,11 @@ impl HelmVersion {
         self == Self::V4
     }
 
+    /// Helm 3 keeps hooks from a post-renderer.
+    pub fn post_renders_hooks(self) -> bool {
+        self == Self::V4
+    }
+
     /// Helm 3 sorts webhook configurations among the kinds that it does not know.
     pub(crate) fn orders_webhooks(self) -> bool {
         self == Self::V4

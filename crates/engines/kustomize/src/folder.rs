@@ -16,6 +16,8 @@ pub(crate) struct Folder<'a> {
     restrictor: LoadRestrictor,
     /// That of the kustomization which lists this one.
     outer: Option<&'a Folder<'a>>,
+    /// Its kustomization is in no file, and may list the folder itself.
+    is_imagined: bool,
 }
 
 pub(crate) struct File {
@@ -30,7 +32,11 @@ pub(crate) enum Entry<'a> {
 
 impl<'a> Folder<'a> {
     pub(crate) fn top(host: &'a dyn Host, path: &Path, restrictor: LoadRestrictor) -> Result<Self> {
-        Ok(Self { host, path: host.resolve(path)?, restrictor, outer: None })
+        Ok(Self { host, path: host.resolve(path)?, restrictor, outer: None, is_imagined: false })
+    }
+
+    pub(crate) fn imagined(self) -> Self {
+        Self { is_imagined: true, ..self }
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -114,11 +120,11 @@ impl<'a> Folder<'a> {
         }
         let path = self.host.resolve(path)?;
         let chain = || std::iter::successors(Some(self), |folder| folder.outer);
-        if chain().any(|folder| folder.path.starts_with(&path)) {
+        if chain().any(|folder| !folder.is_imagined && folder.path.starts_with(&path)) {
             bail!("the folder {path} holds a kustomization that is already being built");
         }
         self.limits().check(Limit::SourceDepth, chain().count() as u64)?;
-        Ok(Folder { host: self.host, path, restrictor, outer: Some(self) })
+        Ok(Folder { host: self.host, path, restrictor, outer: Some(self), is_imagined: false })
     }
 
     fn read_raw(&self, entry: &str) -> Result<File> {

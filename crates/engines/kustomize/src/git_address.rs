@@ -30,9 +30,7 @@ impl GitAddress {
             repository: format!("{host}{repository}"),
             folder: folder.to_owned(),
             revision: setting("ref").or_else(|| setting("version")).unwrap_or_default(),
-            submodules: setting("submodules")
-                .and_then(strconv::parse_bool)
-                .unwrap_or(true),
+            submodules: setting("submodules").and_then(strconv::parse_bool).unwrap_or(true),
         })
     }
 }

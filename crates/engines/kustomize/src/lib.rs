@@ -92,3 +92,17 @@ pub fn apply(
     let layer = Layer::new(folder, file.clone(), kustomization.clone())?;
     Build::new(host, functions, options).run(layer, resources)
 }
+
+/// Builds `overlay` as a kustomization whose one resource is the kustomization in `folder`.
+pub fn build_below(
+    host: &dyn Host,
+    functions: &dyn Functions,
+    overlay: &Node,
+    folder: &Path,
+    options: &Options,
+) -> Result<Vec<Resource>> {
+    let mut overlay = overlay.clone();
+    overlay.insert("resources", Node::sequence([Node::string(".")]));
+    let top = Folder::top(host, folder, options.load_restrictor)?.imagined();
+    Build::new(host, functions, options).run(Layer::new(top, folder.clone(), overlay)?, Vec::new())
+}

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod helm;
+mod helmfile;
 mod kpt;
 mod kustomize;
 mod scratch;
@@ -55,6 +56,8 @@ pub fn tool_name(engine: Engine) -> Option<&'static str> {
 pub fn render(app: &App<'_>) -> Result<Answer> {
     match app.plan {
         Plan { engine: Engine::Helm, has_pipeline: false } => helm::template(app),
+
+        Plan { engine: Engine::Helmfile, has_pipeline: false } => helmfile::template(app),
 
         Plan { engine: Engine::Kustomize, has_pipeline: false } => kustomize::build(app),
 

@@ -5,7 +5,6 @@
 
 mod disk;
 mod programs;
-mod stack;
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -13,11 +12,11 @@ use std::time::{Duration, SystemTime};
 pub use disk::DiskTree;
 use hydrant_diag::{Error, Result};
 use hydrant_fetch::Fetcher;
+pub use hydrant_gotemplate::{in_order, on_large_stack};
 use hydrant_host::{Command, Decrypted, Output, Path, Remote, Services, Source};
 use hydrant_sops::Bounds;
 pub use hydrant_sops::Keys;
 pub use programs::{Programs, matches_pattern};
-pub use stack::on_large_stack;
 
 /// The services of one render.
 pub struct System {

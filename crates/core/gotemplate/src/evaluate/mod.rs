@@ -134,6 +134,12 @@ impl<'a> Context<'a> {
         self.capture(|context| context.call_template(name, operand_of(data.clone())))
     }
 
+    /// Like [`Self::execute`], but a failure only ends the output.
+    pub fn execute_until_error(&mut self, name: &[u8], data: &Value) -> Str {
+        let write = |context: &mut Self| context.call_template(name, operand_of(data.clone()));
+        self.capture(|context| write(context).or(Ok(()))).unwrap_or_default()
+    }
+
     /// Parses and executes `text`, whose definitions last until it ends: that is `tpl`.
     pub fn execute_text(&mut self, text: &Str, data: &Value) -> Result<Str> {
         if !text.windows(2).any(|pair| pair == b"{{") {

@@ -17,7 +17,8 @@ use crate::render::Output;
 use crate::values::Instance;
 use crate::{HelmVersion, Release};
 
-const HOOK: &str = "helm.sh/hook";
+/// The annotation that lists a hook's events.
+pub const HOOK: &str = "helm.sh/hook";
 const TEST_EVENTS: [&str; 2] = ["test", "test-success"];
 const OTHER_EVENTS: [&str; 8] = [
     "pre-install",
@@ -132,6 +133,17 @@ fn check_head(document: &Node) -> Result<()> {
     match strings.find(|(_, node)| !node.is_scalar()) {
         Some((name, node)) => Err(wrong_type(node, name, "a string")),
         None => Ok(()),
+    }
+}
+
+impl Release {
+    /// Whether Helm would print `resource`, for one that no template of a chart made.
+    pub fn keeps(&self, host: &dyn Host, resource: &Resource) -> bool {
+        if resource.annotation(HOOK).is_none() {
+            return true;
+        }
+        let hook = Document { file: &resource.origin.file, text: &[], node: resource.node.clone() };
+        hook.hook_events().is_none_or(|events| keeps_hook(host, &hook, &events, self))
     }
 }
 

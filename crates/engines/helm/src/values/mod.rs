@@ -27,6 +27,8 @@ pub const SECRETS_SCHEME: &str = "secrets://";
 #[derive(Debug, Clone)]
 pub enum ValuesSource {
     File(Path),
+    /// What stands for a file's content, such as its rendered or decrypted text.
+    Content(Path, bytes::Bytes),
     Url(String),
     /// YAML.
     Text(String),
@@ -43,6 +45,9 @@ pub(crate) fn given(host: &dyn Host, release: &Release, helm: HelmVersion) -> Re
     for source in &release.values {
         let more = match source {
             ValuesSource::File(path) => read_file(path)?,
+            ValuesSource::Content(path, text) => {
+                merge_documents(&read_documents(host, text, path, helm)?).in_file(path)?
+            }
             ValuesSource::Url(url) => read_file(&host.fetch(&Remote::File { url: url.clone() })?)?,
             ValuesSource::Text(text) => parse_plain(text.as_bytes(), helm, host.limits())
                 .and_then(|documents| merge_documents(&documents))

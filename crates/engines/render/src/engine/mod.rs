@@ -3,6 +3,7 @@
 mod detect;
 mod directory;
 mod helm;
+mod helmfile;
 pub(crate) mod kpt;
 mod kustomize;
 pub(crate) mod variables;
@@ -64,7 +65,7 @@ impl Engine {
         match self {
             Self::Fleet => &[],
 
-            Self::Helmfile => &[],
+            Self::Helmfile => helmfile::PARAMETERS,
 
             Self::Kcl => &[],
 
@@ -82,7 +83,7 @@ impl Engine {
         match self {
             Self::Fleet => Err(self.is_missing(folder)),
 
-            Self::Helmfile => Err(self.is_missing(folder)),
+            Self::Helmfile => helmfile::render(host, folder, given),
 
             Self::Kcl => Err(self.is_missing(folder)),
 

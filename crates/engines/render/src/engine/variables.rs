@@ -4,30 +4,13 @@ use hydrant_host::Host;
 
 /// Only Argo CD's own variables have a value: any other gives nothing. `$$` is a dollar sign.
 pub fn expand(host: &dyn Host, text: &str) -> String {
-    let (mut expanded, mut rest) = (String::new(), text);
-    while let Some((before, after)) = rest.split_once('$') {
-        expanded.push_str(before);
-        let name;
-        (name, rest) = split_name(after);
-        if name == "$" || rest.len() == after.len() {
-            expanded.push('$');
-        } else if name.starts_with("ARGOCD_APP_") || name.starts_with("ARGOCD_ENV_") {
-            expanded.extend(host.variable(name));
+    hydrant_gostd::strings::expand_variables(text, |name| match name {
+        "$" => Some(name.to_owned()),
+        _ if name.starts_with("ARGOCD_APP_") || name.starts_with("ARGOCD_ENV_") => {
+            host.variable(name)
         }
-    }
-    expanded + rest
-}
-
-/// The name at the start of `text`, and what follows it, by the rules of Go's `os.Expand`.
-fn split_name(text: &str) -> (&str, &str) {
-    if let Some(braced) = text.strip_prefix('{') {
-        return braced.split_once('}').unwrap_or(("", braced));
-    }
-    if text.starts_with(|first: char| first.is_ascii_digit() || "*#$@!?-".contains(first)) {
-        return text.split_at(1);
-    }
-    let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    text.split_at(text.bytes().take_while(is_in_name).count())
+        _ => None,
+    })
 }
 
 #[cfg(test)]

@@ -15,7 +15,7 @@ use hydrant_render::Request;
 use self::report::Tally;
 use crate::checkout::{Checkout, CheckoutFlags};
 use crate::parameter_flags::ParameterFlags;
-use crate::{parallel, terminal};
+use crate::terminal;
 
 const AFTER_HELP: &str = "\
 A field on which the real tool disagrees with itself is volatile, and is not compared.
@@ -75,7 +75,7 @@ impl Verify {
 
         let progress = terminal::progress_bar(cases.len());
         let mut tally = Tally::default();
-        parallel::in_order(&cases, self.jobs, judge::judge, |case, verdict| {
+        hydrant_system::in_order(&cases, self.jobs, judge::judge, |case, verdict| {
             tally.add(&verdict);
             progress.inc(1);
             let lines = report::describe(&case.label, &verdict, self.verbose);

@@ -71,7 +71,8 @@ impl Task {
             }
             Method::Announce => {
                 // The form must show even for an app whose parameters are wrong: it is where they are mended.
-                let request = self.request(host, given_parameters(host).unwrap_or_default())?;
+                let request =
+                    self.request(host, given_parameters(host).or(Ok(Parameters::default())))?;
                 let parameters =
                     hydrant_render::announce(host, &request)?.into_iter().map(announcement);
                 Summary::default().with(&AnnouncementResponse { parameters: parameters.collect() })
@@ -80,7 +81,7 @@ impl Task {
     }
 
     fn generate(&self, host: &Recorder<'_>, repository: &dyn Tree) -> Result<Vec<u8>> {
-        let request = self.request(host, given_parameters(host)?)?;
+        let request = self.request(host, given_parameters(host))?;
         let rendered = match &self.rollback {
             Some(rollback) => rollback.render(host, repository, &request)?,
             None => hydrant_render::render(host, &request)?,
@@ -105,9 +106,12 @@ impl Task {
         summary.with(&ManifestResponse { manifests })
     }
 
-    fn request(&self, host: &dyn Host, given: Parameters) -> Result<Request> {
-        let defaults =
-            self.replaced(host)?.map(|plugin| plugin.defaults(&self.settings)).transpose()?;
+    fn request(&self, host: &dyn Host, given: Result<Parameters>) -> Result<Request> {
+        let replaced = self.replaced(host)?;
+        // That plugin's parameters are the app's own: only its templates read them.
+        let given =
+            if replaced == Some(Replaced::Helmfile) { Parameters::default() } else { given? };
+        let defaults = replaced.map(|plugin| plugin.defaults(&self.settings)).transpose()?;
         let parameters = given.with_defaults(defaults.unwrap_or_default());
         Ok(Request { app: self.app.clone(), parameters, ..Request::default() })
     }

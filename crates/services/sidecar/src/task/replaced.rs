@@ -26,7 +26,7 @@ impl Replaced {
     const ALL: [Self; 4] = [Self::Kpt, Self::HelmfilePlugin, Self::Helmfile, Self::Kcl];
 
     /// The sidecar's variables that configured these plugins.
-    pub(crate) const SETTINGS: [&str; 1] = ["ANNOTATION_DOMAIN"];
+    pub(crate) const SETTINGS: [&str; 2] = ["ENV_NAME", "ANNOTATION_DOMAIN"];
 
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize]
@@ -55,7 +55,20 @@ impl Replaced {
                     domain.map_or("argocd.my-org.io", String::as_str),
                 )?;
             }
-            Self::HelmfilePlugin | Self::Helmfile | Self::Kcl => {
+            Self::HelmfilePlugin | Self::Helmfile => {
+                defaults.add_text("engine", "helmfile")?;
+                defaults.add_text("helmfile-version", "0")?;
+                defaults.add_text("helm-version", "3")?;
+                defaults.add_text("helmfile-use-app-namespace", "true")?;
+                if self == Self::Helmfile {
+                    defaults.add_text("helmfile-skip-crds", "true")?;
+                    defaults.add_text("helmfile-plugin-variables", "true")?;
+                } else if let Some(name) = settings.get("ENV_NAME").filter(|name| !name.is_empty())
+                {
+                    defaults.add_text("helmfile-environment", name)?;
+                }
+            }
+            Self::Kcl => {
                 return Err(Error::unsupported(format!(
                     "Hydrant cannot stand in for {}",
                     self.name()

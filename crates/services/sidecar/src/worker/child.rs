@@ -22,7 +22,9 @@ pub fn work() -> Result<()> {
         wire::read(&mut io::stdin(), u64::MAX).map_err(cut_off)?;
     let server = Server::default();
     let spool = Arc::new(Spool::open(spool, limits)?);
-    let host = Recorder::new(spool.clone(), &server, variables, Budget::new(limits)).recording();
+    // Each further thread's stack would count against the cap on memory.
+    let budget = Budget::new(limits).on_one_thread();
+    let host = Recorder::new(spool.clone(), &server, variables, budget).recording();
     let outcome = task.perform(&host, &*spool).map_err(|error| host.redact(error));
     report(outcome.map(|answer| (host.into_trace(), answer))).map_err(cut_off)
 }
@@ -87,9 +89,12 @@ impl Services for Server {
             Command::Image { reference } => {
                 Message::RunImage { reference: reference.to_owned(), input }
             }
-            Command::Exec { words, folder } => {
-                Message::Exec { words: words.to_vec(), folder: folder.clone(), input }
-            }
+            Command::Exec { words, variables, folder } => Message::Exec {
+                words: words.to_vec(),
+                variables: variables.to_vec(),
+                folder: folder.clone(),
+                input,
+            },
         })
     }
 }

@@ -93,9 +93,12 @@ impl<'a> Supervisor<'a> {
                 Message::RunImage { reference, input } => wire::encode(
                     &self.services.run(Command::Image { reference: &reference }, &input),
                 ),
-                Message::Exec { words, folder, input } => wire::encode(
-                    &self.services.run(Command::Exec { words: &words, folder: &folder }, &input),
-                ),
+                Message::Exec { words, variables, folder, input } => {
+                    wire::encode(&self.services.run(
+                        Command::Exec { words: &words, variables: &variables, folder: &folder },
+                        &input,
+                    ))
+                }
             }?;
         }
         Ok(Ok(Ending::GaveWay))

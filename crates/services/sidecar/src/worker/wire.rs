@@ -36,6 +36,7 @@ pub(super) enum Message {
     },
     Exec {
         words: Vec<String>,
+        variables: Vec<(String, String)>,
         folder: Path,
         input: Vec<u8>,
     },

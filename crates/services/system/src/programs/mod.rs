@@ -19,6 +19,9 @@ const OUT_OF_MEMORY: &[&str] = &["out of memory", "cannot allocate memory", "mem
 /// What they say when confinement stops them.
 const STOPPED: &[&str] = &["permission denied", "no such file", "not permitted"];
 
+/// Variables that would make an allowed program run other code.
+const CHOOSE_CODE: &[&str] = &["PATH", "LD_*", "DYLD_*", "BASH_*", "*=*"];
+
 /// The default allows none.
 #[derive(Clone, Default)]
 pub struct Programs {
@@ -41,7 +44,9 @@ impl Programs {
     /// The caller names the function in an error.
     pub fn run(&self, command: Command<'_>, input: &[u8], fetcher: &Fetcher) -> Result<Output> {
         match command {
-            Command::Exec { words, folder } => self.exec(words, folder, input),
+            Command::Exec { words, variables, folder } => {
+                self.exec(words, variables, folder, input)
+            }
             Command::Image { reference } => {
                 if !self.allowed_images.iter().any(|pattern| image_matches(pattern, reference)) {
                     return Err(self.refusal(reference, "images"));
@@ -62,28 +67,43 @@ impl Programs {
         self.memory_bytes.into_iter().fold(job, Job::memory_bytes)
     }
 
-    fn exec(&self, words: &[String], folder: &Path, input: &[u8]) -> Result<Output> {
+    fn exec(
+        &self,
+        words: &[String],
+        variables: &[(String, String)],
+        folder: &Path,
+        input: &[u8],
+    ) -> Result<Output> {
         let Some((program, arguments)) = words.split_first() else {
             bail!("exec names no program")
         };
         if !self.allowed_programs.iter().any(|pattern| matches_pattern(pattern, program)) {
             return Err(self.refusal(program, "programs"));
         }
+        let chooses_code =
+            |name: &str| CHOOSE_CODE.iter().any(|pattern| matches_pattern(pattern, name));
+        if let Some((name, _)) = variables.iter().find(|(name, _)| chooses_code(name)) {
+            return Err(Error::denied(format!("an app may not set {name} for {program}")));
+        }
+        let job =
+            |program: PathBuf| self.job(program).variables(variables.to_vec()).arguments(arguments);
         let is_relative = program.contains('/') && !program.starts_with('/');
         match self.checkout.as_ref().filter(|_| folder.source().is_none()) {
             Some(checkout) => {
                 let folder = checkout.join(folder.as_str());
                 let program = if is_relative { folder.join(program) } else { program.into() };
-                self.job(program).arguments(arguments).folder(folder).run(input).map(output_of)
+                job(program).folder(folder).run(input).map(output_of)
             }
             None if is_relative || program.split('/').any(|name| name == "..") => {
                 Err(Error::denied(format!("{program} is not an installed program"))
                     .with_hint("name a program that is on PATH, or give its absolute path"))
             }
-            None => {
-                let job = self.job(program).arguments(arguments);
-                self.run_confined(job, Confinement::with_system_paths(), None, input)
-            }
+            None => self.run_confined(
+                job(program.into()),
+                Confinement::with_system_paths(),
+                None,
+                input,
+            ),
         }
     }
 

@@ -56,7 +56,10 @@ impl Machine {
     #[track_caller]
     fn check_exec(&self, line: &str, expected: Result<&str, &str>) {
         let words: Vec<_> = line.split(' ').map(String::from).collect();
-        self.check(Command::Exec { words: &words, folder: &Path::new("app").unwrap() }, expected);
+        self.check(
+            Command::Exec { words: &words, variables: &[], folder: &Path::new("app").unwrap() },
+            expected,
+        );
     }
 }
 

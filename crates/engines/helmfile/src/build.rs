@@ -1,0 +1,134 @@
+//! From jobs to objects, on every core.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use hydrant_diag::{Error, Result, ResultExt};
+use hydrant_helm::{Chart, HelmVersion, Release, ValuesSource};
+use hydrant_host::Host;
+use hydrant_krm::{Functions, Resource, resources_of};
+use hydrant_kustomize::LoadRestrictor;
+use hydrant_yaml::{Dialect, Node};
+
+use crate::Options;
+use crate::chartify::Content;
+use crate::programs::Invocation;
+use crate::release::charts::ChartSource;
+use crate::release::job::Job;
+
+/// The objects in the order of the jobs, or the error of the first job that fails.
+pub(crate) fn all(
+    host: &dyn Host,
+    functions: &(dyn Functions + Sync),
+    jobs: &[Job],
+    options: &Options,
+) -> Result<Vec<Resource>> {
+    let builder = Builder { host, functions, helm: options.helm_version, charts: Mutex::default() };
+    let build =
+        |job: &Job| builder.build(job).map_err(|error| job.source.blame(&job.release.name, error));
+    let mut resources = Vec::new();
+    hydrant_gotemplate::in_order(jobs, host.budget().threads(), build, |_, built| {
+        resources.extend(built?);
+        Ok(())
+    })?;
+    Ok(resources)
+}
+
+struct Builder<'a> {
+    host: &'a dyn Host,
+    functions: &'a (dyn Functions + Sync),
+    helm: HelmVersion,
+    charts: Mutex<BTreeMap<ChartSource, Arc<OnceLock<Result<Chart>>>>>,
+}
+
+impl Builder<'_> {
+    fn build(&self, job: &Job) -> Result<Vec<Resource>> {
+        let Self { host, functions, .. } = *self;
+        host.budget().check_deadline()?;
+        let options = hydrant_kustomize::Options {
+            load_restrictor: LoadRestrictor::None,
+            helm_version: self.helm,
+            ..Default::default()
+        };
+        let mut resources = match &job.content {
+            Content::Chart(source) => self.render_chart(job, source)?,
+            _ if !job.dependencies.is_empty() => {
+                return Err(Error::unsupported("dependencies need a chart that has a Chart.yaml"));
+            }
+            Content::Manifests(resources) => resources.clone(),
+            Content::Kustomization(folder, overlay) => {
+                hydrant_kustomize::build_below(host, functions, overlay, folder, &options)?
+            }
+        };
+        let changes = &job.changes;
+        for resource in resources.iter_mut().filter(|_| !changes.namespace.is_empty()) {
+            let metadata = resource.node.get_mut("metadata").and_then(Node::as_mapping_mut);
+            if let Some(metadata) = metadata {
+                metadata.get_or_insert_with("namespace", || Node::string(&changes.namespace));
+            }
+        }
+        if let Some(patches) = changes.kustomization.as_ref().filter(|_| !resources.is_empty()) {
+            let file = &changes.file;
+            resources =
+                hydrant_kustomize::apply(host, functions, patches, file, resources, &options)
+                    .map_err(|error| match error.file() {
+                        // Its lines are those of a kustomization that nobody wrote.
+                        Some(blamed) if blamed == file.to_string() => error.without_place(),
+                        _ => error,
+                    })?;
+        }
+        resources.retain(|resource| job.release.keeps(host, resource));
+        match &job.post_renderer {
+            Some(program) => self.post_render(job, program, resources).context("postRenderer"),
+            None => Ok(resources),
+        }
+    }
+
+    fn render_chart(&self, job: &Job, source: &ChartSource) -> Result<Vec<Resource>> {
+        let mut chart = self.chart(job, source)?;
+        for (dependency, source) in &job.dependencies {
+            chart = chart.with_dependency(dependency.clone(), self.chart(job, source)?)?;
+        }
+        if job.changes.is_empty() {
+            return chart.render(self.host, &job.release);
+        }
+        // Patches see every hook, and the chart's defaults count as given values.
+        let mut release = Release { skip_tests: false, skip_hooks: false, ..job.release.clone() };
+        release.values.insert(0, ValuesSource::Node(chart.default_values(self.host)?));
+        chart.render(self.host, &release)
+    }
+
+    /// A thread that wants a chart that is being loaded waits for it.
+    fn chart(&self, job: &Job, source: &ChartSource) -> Result<Chart> {
+        let mut charts = self.charts.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = Arc::clone(charts.entry(source.clone()).or_default());
+        drop(charts);
+        let load = || {
+            Chart::load_with(self.host, &source.path(self.host)?, self.helm, &|dependency| {
+                job.repositories.locate_dependency(self.host, dependency)
+            })
+        };
+        slot.get_or_init(load).clone()
+    }
+
+    fn post_render(
+        &self,
+        job: &Job,
+        program: &Invocation,
+        resources: Vec<Resource>,
+    ) -> Result<Vec<Resource>> {
+        let (hooks, manifests): (Vec<_>, Vec<_>) = resources.into_iter().partition(|resource| {
+            !self.helm.post_renders_hooks() && resource.annotation(hydrant_helm::HOOK).is_some()
+        });
+        let input =
+            manifests.iter().map(|resource| hydrant_yaml::to_yaml(&resource.node, Dialect::V2));
+        let input: String = input.map(|text| format!("---\n{text}")).collect();
+        let output = program.run(self.host, input.as_bytes())?;
+        let documents = hydrant_yaml::parse_all(output, Dialect::V2, self.host.limits())
+            .map_err(|error| error.without_place().context("its output is not valid"))?;
+        let mut resources = resources_of(documents, &job.source.file)?;
+        resources.iter_mut().for_each(|resource| resource.origin.line = job.source.line);
+        resources.extend(hooks);
+        Ok(resources)
+    }
+}

@@ -1,0 +1,195 @@
+//! Kustomizations and plain folders as charts, and the patches over any release.
+
+use std::collections::BTreeMap;
+
+use hydrant_diag::{Limit, Result, ResultExt, bail};
+use hydrant_host::{Host, Kind, Path};
+use hydrant_krm::{Resource, resources_of};
+use hydrant_yaml::{Dialect, Node};
+
+use crate::files::{self, Place, Secrecy};
+use crate::release::charts::ChartSource;
+use crate::release::job::{Document, Inputs};
+use crate::template::Strictness;
+
+/// The values that a kustomization takes. Helmfile ignores all others.
+const KUSTOMIZE_VALUES: [&str; 4] = ["images", "namePrefix", "nameSuffix", "namespace"];
+
+/// What a release's `chart` turned out to be.
+pub(crate) enum Content {
+    Chart(ChartSource),
+    /// With the fields of a kustomization to put over it.
+    Kustomization(Path, Node),
+    Manifests(Vec<Resource>),
+}
+
+impl Content {
+    pub(crate) fn read(
+        inputs: &Inputs,
+        source: ChartSource,
+        values: &[Document],
+        changes: &mut Changes,
+    ) -> Result<Self> {
+        let (host, spec) = (inputs.session.host, inputs.spec);
+        if matches!(source, ChartSource::Remote(hydrant_host::Remote::Chart { .. }, _)) {
+            return Ok(Self::Chart(source));
+        }
+        let folder = source.path(host)?;
+        let has = |name| host.kind(&folder.child(name)).map(|kind| kind.is_some());
+        if host.kind(&folder)? != Some(Kind::Folder) {
+            return Ok(Self::Chart(source));
+        }
+        let is_changed = !changes.is_empty() || !spec.dependencies.is_empty();
+        // A chart that also has a kustomization counts as one as soon as anything changes it.
+        if has("Chart.yaml")? && !(is_changed && has("kustomization.yaml")?) {
+            return Ok(Self::Chart(source));
+        }
+        if has("kustomization.yaml")? {
+            return Ok(Self::Kustomization(folder, overlay(inputs, values)?));
+        }
+        if changes.namespace.is_empty() {
+            changes.namespace.clone_from(&spec.namespace);
+        }
+        manifests(inputs, &folder).map(Self::Manifests)
+    }
+}
+
+fn overlay(inputs: &Inputs, values: &[Document]) -> Result<Node> {
+    if !inputs.spec.set.is_empty() {
+        bail!("set does not apply to a kustomization: use values");
+    }
+    let mut overlay = Node::empty_mapping();
+    for document in values {
+        let values = document.tree(inputs.session.host)?;
+        for (key, value) in values.entries().filter(|(key, _)| KUSTOMIZE_VALUES.contains(key)) {
+            overlay.insert(key, as_strings(value));
+        }
+    }
+    if !inputs.spec.namespace.is_empty() {
+        overlay.insert("namespace", Node::string(&inputs.spec.namespace));
+    }
+    Ok(overlay)
+}
+
+/// For what Helmfile reads into fields that are all strings, so that `newTag: 2` is allowed.
+fn as_strings(node: &Node) -> Node {
+    match node.as_str() {
+        Some(text) => Node::string(text),
+        None if node.is_sequence() => Node::sequence(node.items().iter().map(as_strings)),
+        None if node.is_null() => Node::null(),
+        None => Node::mapping(node.entries().map(|(key, value)| (key, as_strings(value)))),
+    }
+}
+
+/// Only `.gotmpl` files are templates, and they are Helmfile's and not Helm's.
+fn manifests(inputs: &Inputs, folder: &Path) -> Result<Vec<Resource>> {
+    let host = inputs.session.host;
+    let place = Place { folder: folder.clone(), ..inputs.state.place.clone() };
+    let mut found = Vec::new();
+    list_files(host, folder, 0, &mut found)?;
+    // A template takes the place of the file that it is named after, which sorts before it.
+    let by_name: BTreeMap<_, _> =
+        found.iter().map(|file| (file.as_str().trim_end_matches(".gotmpl"), file)).collect();
+    let mut resources = Vec::new();
+    for (name, file) in by_name {
+        if !(name.ends_with("yaml") || name.ends_with("yml")) || file.name().starts_with('_') {
+            continue;
+        }
+        let mut content = files::read_plain(host, file, Secrecy::Optional)?.to_vec();
+        if files::is_template(file) {
+            let data = inputs.template_data();
+            content =
+                inputs.session.render_file(&place, file, &content, &data, Strictness::Lenient)?;
+        }
+        let text = hydrant_yaml::decode_text(&content).in_file(file)?;
+        let ending = if text.ends_with('\n') { "" } else { "\n" };
+        let documents =
+            hydrant_yaml::parse_all([&text, ending].concat(), Dialect::V2, host.limits());
+        resources.extend(resources_of(documents.in_file(file)?, file)?);
+    }
+    Ok(resources)
+}
+
+fn list_files(host: &dyn Host, folder: &Path, depth: u64, found: &mut Vec<Path>) -> Result<()> {
+    host.limits().check(Limit::SourceDepth, depth)?;
+    for entry in host.list(folder)? {
+        match entry.kind {
+            Kind::Folder => list_files(host, &folder.child(&entry.name), depth + 1, found)?,
+            Kind::File | Kind::Link => found.push(folder.child(&entry.name)),
+        }
+    }
+    Ok(())
+}
+
+/// What is done to a release's objects once they are rendered.
+pub(crate) struct Changes {
+    /// For the objects that have none.
+    pub(crate) namespace: String,
+    /// The patches and transformers, if there are any.
+    pub(crate) kustomization: Option<Node>,
+    /// Where their own paths start.
+    pub(crate) file: Path,
+}
+
+impl Changes {
+    pub(crate) fn read(inputs: &Inputs) -> Result<Self> {
+        let Inputs { session, state, spec } = *inputs;
+        let read = |entries: &[Node]| inputs.documents(entries, "", Secrecy::Optional);
+        let mut patches = Vec::new();
+        for document in read(&spec.json_patches)? {
+            let written = document.tree(session.host)?;
+            let mut patch = Node::empty_mapping();
+            patch.insert("target", written.get("target").map(as_strings).unwrap_or_default());
+            match (written.get_str("path"), written.get("patch")) {
+                (Some(path), _) => patch.insert("path", Node::string(path)),
+                (None, Some(steps)) => patch.insert("patch", Node::string(block_text(steps)?)),
+                (None, None) => bail!("an item of jsonPatches has neither patch nor path"),
+            };
+            patches.push(patch);
+        }
+        for document in read(&spec.strategic_merge_patches)? {
+            patches.extend(document.text()?.map(|text| Node::mapping([("patch", text)])));
+        }
+        let mut transformers = Vec::new();
+        for document in read(&spec.transformers)? {
+            transformers.extend(document.text()?);
+        }
+        let is_needed = !patches.is_empty() || !transformers.is_empty();
+        let fields = [("patches", patches), ("transformers", transformers)];
+        Ok(Self {
+            namespace: spec.force_namespace.clone(),
+            kustomization: is_needed
+                .then(|| Node::mapping(fields.map(|(key, items)| (key, Node::sequence(items))))),
+            file: state.file.clone(),
+        })
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.namespace.is_empty() && self.kustomization.is_none()
+    }
+}
+
+/// Kustomize takes a text that starts with `[` for JSON.
+fn block_text(node: &Node) -> Result<String> {
+    hydrant_yaml::marshal(node, Dialect::V3, hydrant_yaml::Layout::V3 { indent: 2 })
+}
+
+impl Document {
+    fn tree(&self, host: &dyn Host) -> Result<Node> {
+        match self {
+            Self::Tree(node) => Ok(node.clone()),
+            Self::Text(file, text) => {
+                hydrant_yaml::parse_first(text, Dialect::V3, host.limits()).in_file(file)
+            }
+        }
+    }
+
+    /// A string for a kustomization to hold inline. `None` if it is blank.
+    fn text(&self) -> Result<Option<Node>> {
+        let text = match self {
+            Self::Tree(node) => block_text(node)?,
+            Self::Text(file, text) => hydrant_yaml::decode_text(text).in_file(file)?.into_owned(),
+        };
+        Ok((!text.trim().is_empty()).then(|| Node::string(text)))
+    }
+}

@@ -1,0 +1,176 @@
+//! Where a helmfile's paths, patterns and addresses lead.
+
+use hydrant_diag::{Error, Result, ResultExt, error};
+use hydrant_gostd::path::Pattern;
+use hydrant_gostd::url::{self, Component};
+use hydrant_host::{Bytes, Host, Kind, Path, Remote, SopsFormat, without_secrets};
+use serde::Deserialize;
+
+/// The folders that relative paths start at.
+#[derive(Clone)]
+pub(crate) struct Place {
+    pub(crate) folder: Path,
+    /// Helmfile's working folder: that of the helmfile, unless it is one of several in a folder.
+    pub(crate) working: Path,
+}
+
+impl Place {
+    pub(crate) fn beside(&self, file: &Path) -> Self {
+        Self { folder: file.parent(), working: self.working.clone() }
+    }
+}
+
+/// `missingFileHandler`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+pub(crate) enum IfMissing {
+    #[default]
+    Error,
+    Warn,
+    Info,
+    Debug,
+}
+
+/// The files that `written` names, sorted. `what` is for the message if there are none.
+pub(crate) fn find(
+    host: &dyn Host,
+    folder: &Path,
+    written: &str,
+    what: &str,
+    if_missing: IfMissing,
+) -> Result<Vec<Path>> {
+    let found = match fetch(host, written)? {
+        Some(path) => host.kind(&path)?.map(|_| path).into_iter().collect(),
+        None => glob(host, &folder.join(written)?, folder)?,
+    };
+    let missing = || error!("the {what} {} does not exist", without_secrets(written));
+    match if_missing {
+        IfMissing::Error if found.is_empty() => return Err(missing()),
+        IfMissing::Warn if found.is_empty() => host.warn(missing()),
+        _ => {}
+    }
+    Ok(found)
+}
+
+/// The names that `pattern` shares with `folder` are not patterns, whatever characters they have.
+fn glob(host: &dyn Host, pattern: &Path, folder: &Path) -> Result<Vec<Path>> {
+    let mut start = folder.clone();
+    while !pattern.starts_with(&start) {
+        start = start.parent();
+    }
+    let mut found = vec![start.clone()];
+    for name in pattern.relative_to(&start).unwrap_or_default().split('/') {
+        let mut below = Vec::new();
+        for parent in &found {
+            if name.contains(['*', '?', '[']) {
+                below.extend(matching(host, parent, name)?);
+            } else if host.kind(&parent.child(name))?.is_some() {
+                below.push(parent.child(name));
+            }
+        }
+        host.budget().spend(below.len() as u64)?;
+        found = below;
+    }
+    found.sort();
+    Ok(found)
+}
+
+/// The entries of `folder` whose names match; none if it is no folder.
+pub(crate) fn matching(host: &dyn Host, folder: &Path, pattern: &str) -> Result<Vec<Path>> {
+    if host.kind(folder)? != Some(Kind::Folder) {
+        return Ok(Vec::new());
+    }
+    let pattern = Pattern::new(pattern).map_err(|cause| error!("{pattern}: {cause}"))?;
+    let entries = host.list(folder)?.into_iter().filter(|entry| pattern.matches(&entry.name));
+    Ok(entries.map(|entry| folder.child(&entry.name)).collect())
+}
+
+/// A file or folder, which may be remote.
+pub(crate) fn locate(host: &dyn Host, folder: &Path, written: &str) -> Result<Path> {
+    fetch(host, written)?.map_or_else(|| folder.join(written), Ok)
+}
+
+fn fetch(host: &dyn Host, written: &str) -> Result<Option<Path>> {
+    let Some((remote, inside)) = parse_address(written)? else { return Ok(None) };
+    host.fetch(&remote)?.join(&inside).map(Some)
+}
+
+/// A source in go-getter's spelling, and the path inside it. `None` for a local path.
+pub(crate) fn parse_address(written: &str) -> Result<Option<(Remote, String)>> {
+    let Some((scheme, rest)) = written.split_once("://") else { return Ok(None) };
+    let unsupported = |what: &str| {
+        Error::unsupported(format!("{}: {what} is not supported", without_secrets(written)))
+    };
+    let scheme = match scheme.split_once("::") {
+        Some(("git", scheme)) => scheme,
+        None if matches!(scheme, "http" | "https") => {
+            return Ok(Some((Remote::File { url: written.to_owned() }, String::new())));
+        }
+        _ => return Err(unsupported("this kind of address").with_hint("use git:: or https://")),
+    };
+    let (address, query) = rest.split_once('?').unwrap_or((rest, ""));
+    let (authority, path) = address.split_once('/').unwrap_or((address, ""));
+    let (repository, inside) =
+        path.split_once('@').or_else(|| path.split_once("//")).unwrap_or((path, ""));
+    let (repository, subfolder) = repository.split_once("//").unwrap_or((repository, ""));
+    let mut reference = String::new();
+    for pair in query.split('&').filter(|pair| !pair.is_empty()) {
+        match pair.split_once('=').unwrap_or((pair, "")) {
+            ("ref", escaped) => {
+                let bytes = url::unescape(escaped.as_bytes(), Component::Query)
+                    .map_err(|cause| error!("ref={escaped}: {cause}"))?;
+                reference = String::from_utf8_lossy(&bytes).into_owned();
+            }
+            ("depth" | "cache", _) => {}
+            (name, _) => return Err(unsupported(&format!("the option {name}"))),
+        }
+    }
+    let url = format!("{scheme}://{authority}/{repository}");
+    Ok(Some((Remote::Git { url, reference, submodules: true }, format!("./{subfolder}/{inside}"))))
+}
+
+/// Whether a file is listed under `secrets`, and so must be encrypted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Secrecy {
+    Optional,
+    Required,
+}
+
+pub(crate) fn read_plain(host: &dyn Host, file: &Path, secrecy: Secrecy) -> Result<Bytes> {
+    let content = host.read(file)?;
+    if secrecy == Secrecy::Required
+        || SopsFormat::detect(file.name(), &content, host.limits()).is_some()
+    {
+        return host.decrypt(file, &content).in_file(file);
+    }
+    Ok(content)
+}
+
+pub(crate) fn is_template(file: &Path) -> bool {
+    file.name().ends_with(".gotmpl")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses() {
+        for (written, expected) in [
+            ("a/b.yaml", "local"),
+            ("https://example.com/a.yaml", "https://example.com/a.yaml, "),
+            ("git::https://example.com/a.git@b/c?ref=v%31", "https://example.com/a.git at v1, b/c"),
+            ("git::ssh://git@example.com/a//b?depth=1", "ssh://example.com/a, b"),
+            ("git::https://example.com/a?sshkey=x", "the option sshkey is not supported"),
+            ("s3://bucket/a", "this kind of address is not supported"),
+        ] {
+            let found = match parse_address(written) {
+                Ok(Some((remote, inside))) => {
+                    format!("{remote}, {}", Path::root().child(&inside).as_str())
+                }
+                Ok(None) => "local".to_owned(),
+                Err(error) => error.headline(),
+            };
+            assert!(found.ends_with(expected), "{written}: {found}");
+        }
+    }
+}

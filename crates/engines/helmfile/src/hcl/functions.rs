@@ -1,0 +1,206 @@
+//! The functions of HCL's standard library for numbers, texts and collections.
+
+use hcl::Value;
+use hcl::eval::{Context, Func, FuncArgs, FuncDef, ParamType};
+
+use super::Object;
+
+type Outcome<T = Value> = Result<T, String>;
+
+/// HCL's own bound on `range`.
+const LONGEST_RANGE: usize = 1024;
+
+const FUNCTIONS: &[(&str, Func)] = &[
+    ("abs", |given| from_number(number(&given, 0)?.abs())),
+    ("ceil", |given| from_number(number(&given, 0)?.ceil())),
+    ("floor", |given| from_number(number(&given, 0)?.floor())),
+    ("int", |given| from_number(number(&given, 0)?.trunc())),
+    ("log", |given| from_number(number(&given, 0)?.ln() / number(&given, 1)?.ln())),
+    ("max", |given| extreme(&given, f64::max)),
+    ("min", |given| extreme(&given, f64::min)),
+    ("pow", |given| from_number(number(&given, 0)?.powf(number(&given, 1)?))),
+    ("chomp", |given| Ok(text(&given, 0)?.trim_end_matches(['\r', '\n']).into())),
+    ("format", |given| format(&given)),
+    ("join", |given| Ok(texts(list(&given, 1)?)?.join(&text(&given, 0)?).into())),
+    ("lower", |given| Ok(text(&given, 0)?.to_lowercase().into())),
+    ("split", |given| Ok(text(&given, 1)?.split(&text(&given, 0)?).collect())),
+    ("strlen", |given| from_number(text(&given, 0)?.chars().count() as f64)),
+    ("strrev", |given| Ok(text(&given, 0)?.chars().rev().collect::<String>().into())),
+    ("substr", |given| substring(&given)),
+    ("trim", |given| {
+        let unwanted: Vec<_> = text(&given, 1)?.chars().collect();
+        Ok(text(&given, 0)?.trim_matches(&unwanted[..]).into())
+    }),
+    ("trimprefix", |given| {
+        let whole = text(&given, 0)?;
+        Ok(whole.strip_prefix(&text(&given, 1)?).unwrap_or(&whole).into())
+    }),
+    ("trimspace", |given| Ok(text(&given, 0)?.trim().into())),
+    ("trimsuffix", |given| {
+        let whole = text(&given, 0)?;
+        Ok(whole.strip_suffix(&text(&given, 1)?).unwrap_or(&whole).into())
+    }),
+    ("upper", |given| Ok(text(&given, 0)?.to_uppercase().into())),
+    ("coalesce", |given| first(&given, |value| !value.is_null())),
+    ("coalescelist", |given| {
+        first(&given, |one| one.as_array().is_some_and(|list| !list.is_empty()))
+    }),
+    ("compact", |given| {
+        let items = list(&given, 0)?.iter();
+        Ok(items.filter(|item| !item.is_null() && item.as_str() != Some("")).cloned().collect())
+    }),
+    ("concat", |given| {
+        let lists = (0..given.len()).map(|index| list(&given, index));
+        Ok(lists.collect::<Outcome<Vec<_>>>()?.concat().into())
+    }),
+    ("contains", |given| Ok(list(&given, 0)?.contains(argument(&given, 1)?).into())),
+    ("distinct", |given| {
+        let items = list(&given, 0)?;
+        let firsts = items.iter().enumerate().filter(|(at, item)| !items[..*at].contains(item));
+        Ok(firsts.map(|(_, item)| item.clone()).collect())
+    }),
+    ("element", |given| {
+        let items = list(&given, 0)?;
+        let index = (number(&given, 1)? as i64).checked_rem_euclid(items.len() as i64);
+        Ok(items[index.ok_or("the list is empty")? as usize].clone())
+    }),
+    ("flatten", |given| Ok(flatten(list(&given, 0)?).into())),
+    ("keys", |given| Ok(sorted(object(&given, 0)?).into_keys().collect())),
+    ("length", |given| {
+        let count = list(&given, 0).map(<[_]>::len).or_else(|_| object(&given, 0).map(Object::len));
+        from_number(count? as f64)
+    }),
+    ("lookup", |given| {
+        Ok(object(&given, 0)?.get(&text(&given, 1)?).unwrap_or(argument(&given, 2)?).clone())
+    }),
+    ("merge", |given| {
+        let mut merged = Object::new();
+        for index in (0..given.len()).filter(|&index| !given[index].is_null()) {
+            merged.extend(object(&given, index)?.clone());
+        }
+        Ok(Value::Object(merged))
+    }),
+    ("range", |given| range(&given)),
+    ("reverselist", |given| Ok(list(&given, 0)?.iter().rev().cloned().collect())),
+    ("slice", |given| {
+        let range = number(&given, 1)? as usize..number(&given, 2)? as usize;
+        Ok(list(&given, 0)?.get(range).ok_or("the indices are out of range")?.to_vec().into())
+    }),
+    ("sort", |given| {
+        let mut items = texts(list(&given, 0)?)?;
+        items.sort();
+        Ok(items.into_iter().collect())
+    }),
+    ("values", |given| Ok(sorted(object(&given, 0)?).into_values().collect())),
+    ("zipmap", |given| {
+        let (keys, values) = (texts(list(&given, 0)?)?, list(&given, 1)?);
+        if keys.len() != values.len() {
+            return Err("the lists differ in length".into());
+        }
+        Ok(Value::Object(keys.into_iter().zip(values.iter().cloned()).collect()))
+    }),
+];
+
+pub(super) fn context() -> Context<'static> {
+    let mut context = Context::new();
+    for &(name, function) in FUNCTIONS {
+        context
+            .declare_func(name, FuncDef::builder().variadic_param(ParamType::Any).build(function));
+    }
+    context
+}
+
+fn argument(given: &[Value], index: usize) -> Outcome<&Value> {
+    given.get(index).ok_or_else(|| format!("argument {} is missing", index + 1))
+}
+
+fn mismatch(index: usize, expected: &str) -> String {
+    format!("argument {} must be {expected}", index + 1)
+}
+
+fn text(given: &[Value], index: usize) -> Outcome<String> {
+    match argument(given, index)? {
+        Value::String(text) => Ok(text.clone()),
+        scalar @ (Value::Number(_) | Value::Bool(_)) => Ok(scalar.to_string()),
+        _ => Err(mismatch(index, "a string")),
+    }
+}
+
+fn texts(items: &[Value]) -> Outcome<Vec<String>> {
+    (0..items.len()).map(|index| text(items, index)).collect()
+}
+
+fn number(given: &[Value], index: usize) -> Outcome<f64> {
+    text(given, index)?.parse().map_err(|_| mismatch(index, "a number"))
+}
+
+fn list(given: &[Value], index: usize) -> Outcome<&[Value]> {
+    argument(given, index)?.as_array().map(Vec::as_slice).ok_or_else(|| mismatch(index, "a list"))
+}
+
+fn object(given: &[Value], index: usize) -> Outcome<&Object> {
+    argument(given, index)?.as_object().ok_or_else(|| mismatch(index, "a map"))
+}
+
+fn from_number(number: f64) -> Outcome {
+    hcl::Number::from_f64(number).map(Value::Number).ok_or_else(|| "the result is no number".into())
+}
+
+fn sorted(entries: &Object) -> Object {
+    let mut entries = entries.clone();
+    entries.sort_keys();
+    entries
+}
+
+fn first(given: &[Value], is_wanted: fn(&Value) -> bool) -> Outcome {
+    given.iter().find(|value| is_wanted(value)).cloned().ok_or_else(|| "all are empty".into())
+}
+
+fn extreme(given: &FuncArgs, pick: fn(f64, f64) -> f64) -> Outcome {
+    let step = |best, index| number(given, index).map(|next| pick(best, next));
+    from_number((1..given.len()).try_fold(number(given, 0)?, step)?)
+}
+
+fn flatten(items: &[Value]) -> Vec<Value> {
+    let open =
+        |item: &Value| item.as_array().map_or_else(|| vec![item.clone()], |list| flatten(list));
+    items.iter().flat_map(open).collect()
+}
+
+fn range(given: &[Value]) -> Outcome {
+    let (start, end) = match given.len() {
+        1 => (0.0, number(given, 0)?),
+        _ => (number(given, 0)?, number(given, 1)?),
+    };
+    let step = if given.len() > 2 { number(given, 2)? } else { (end - start).signum() };
+    let count = ((end - start) / step).ceil();
+    if !(0.0..=LONGEST_RANGE as f64).contains(&count) {
+        return Err(format!("it must reach its end within {LONGEST_RANGE} steps"));
+    }
+    let numbers = (0..count as usize).map(|index| from_number(start + step * index as f64));
+    numbers.collect::<Outcome<_>>().map(Value::Array)
+}
+
+/// A negative offset counts from the end, and a negative length takes the rest.
+fn substring(given: &[Value]) -> Outcome {
+    let (whole, offset, length) = (text(given, 0)?, number(given, 1)?, number(given, 2)?);
+    let start = if offset < 0.0 { whole.chars().count() as f64 + offset } else { offset };
+    let length = if length < 0.0 { usize::MAX } else { length as usize };
+    Ok(whole.chars().skip(start as usize).take(length).collect::<String>().into())
+}
+
+fn format(given: &[Value]) -> Outcome {
+    let (pattern, mut formatted, mut used) = (text(given, 0)?, String::new(), 0);
+    let mut characters = pattern.chars();
+    while let Some(character) = characters.next() {
+        match (character == '%').then(|| characters.next()) {
+            None | Some(Some('%')) => formatted.push(character),
+            Some(Some('s' | 'd' | 'v' | 't')) => {
+                used += 1;
+                formatted += &text(given, used)?;
+            }
+            Some(_) => return Err("only %s, %d, %v and %t are supported".into()),
+        }
+    }
+    Ok(formatted.into())
+}

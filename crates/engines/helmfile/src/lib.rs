@@ -1,0 +1,73 @@
+//! `helmfile template`, in-process.
+//!
+//! A render has two halves:
+//!
+//! 1. `plan` walks the helmfiles on one thread. `state` layers each file's parts and bases, and
+//!    `release` settles which releases there are and what each is given. A template can change the
+//!    state values that the next one reads, so this half keeps Helmfile's order.
+//! 2. `build` turns each release into objects, on every core. A chart is loaded once, however many
+//!    releases use it.
+//!
+//! Helmfile hands values to Helm in temporary files, and rewrites a patched chart on disk to render
+//! it a second time. Both were refused: values and objects stay in memory, and so do secrets.
+
+mod build;
+mod chartify;
+mod files;
+mod flags;
+mod hcl;
+mod options;
+mod plan;
+pub mod plugin;
+mod programs;
+mod references;
+mod release;
+mod state;
+mod template;
+mod values;
+
+use hydrant_diag::Result;
+use hydrant_host::{Host, Path};
+use hydrant_krm::{Functions, Resource};
+
+pub use options::{HelmfileVersion, Options};
+
+/// The objects of the helmfile of `app`: those of nested helmfiles first, and each release after
+/// the ones that it needs.
+pub fn render(
+    host: &dyn Host,
+    functions: &(dyn Functions + Sync),
+    app: &Path,
+    options: &Options,
+) -> Result<Vec<Resource>> {
+    let plan = plan::make(&Session::new(host, options), app)?;
+    let resources = build::all(host, functions, &plan.jobs, options);
+    for invocation in &plan.cleanup {
+        // Helmfile only warns of a failed cleanup.
+        if let Err(error) = invocation.run(host, &[]) {
+            host.warn(error);
+        }
+    }
+    resources
+}
+
+/// What the first half of a render shares.
+struct Session<'a> {
+    host: &'a dyn Host,
+    options: &'a Options,
+    environment_name: String,
+    helpers: template::Helpers,
+}
+
+impl<'a> Session<'a> {
+    fn new(host: &'a dyn Host, options: &'a Options) -> Self {
+        let given = options.environment.clone().or_else(|| variable(host, "HELMFILE_ENVIRONMENT"));
+        let environment_name = given.unwrap_or_else(|| state::DEFAULT_ENVIRONMENT.to_owned());
+        Self { host, options, environment_name, helpers: template::Helpers::default() }
+    }
+}
+
+/// `None` if it is empty.
+fn variable(host: &dyn Host, name: &str) -> Option<String> {
+    host.variable(name).filter(|value| !value.is_empty())
+}

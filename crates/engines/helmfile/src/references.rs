@@ -1,0 +1,152 @@
+//! `ref+BACKEND://PATH?OPTIONS#/KEY`, as the vals library resolves it.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use hydrant_diag::{Error, Result, ResultExt, bail, error};
+use hydrant_gotemplate::{JsonStyle, Map, Value};
+use hydrant_host::{Host, Path};
+use hydrant_yaml::Dialect;
+
+use crate::files::{self, Secrecy};
+use crate::programs::Invocation;
+use crate::values;
+
+const MARK: &str = "ref+";
+
+pub(crate) fn may_be_in(text: &[u8]) -> bool {
+    memchr::memmem::find(text, MARK.as_bytes()).is_some()
+}
+
+pub(crate) struct Resolver<'a> {
+    pub(crate) host: &'a dyn Host,
+    pub(crate) folder: &'a Path,
+}
+
+impl Resolver<'_> {
+    pub(crate) fn value(&self, value: &Value) -> Result<Value> {
+        let resolved = values::map_leaves(value, self.host.limits(), &mut |leaf| match leaf
+            .as_string()
+            .filter(|text| may_be_in(text))
+        {
+            Some(text) => self.string(&text.to_str_lossy()),
+            None => Ok(leaf.clone()),
+        })?;
+        self.splice_keys(&resolved)?;
+        Ok(resolved)
+    }
+
+    pub(crate) fn text(&self, text: &str) -> Result<String> {
+        self.as_text(&self.string(text)?)
+    }
+
+    /// A key that is a reference stands for the entries of the map that it names.
+    fn splice_keys(&self, value: &Value) -> Result<()> {
+        let Value::Map(map) = value else {
+            let mut items = value.as_list().into_iter().flat_map(|list| list.iter());
+            return items.try_for_each(|item| self.splice_keys(item));
+        };
+        for (key, below) in map.entries() {
+            self.splice_keys(&below)?;
+            if let Some(("", reference, "")) = find_reference(&key.to_str_lossy()) {
+                map.remove(&key);
+                let entries = values::expect_map(self.look_up(reference)?)?.entries();
+                entries.into_iter().for_each(|(key, value)| map.insert(key, value));
+            }
+        }
+        Ok(())
+    }
+
+    /// A reference that is the whole string keeps its type.
+    fn string(&self, mut rest: &str) -> Result<Value> {
+        if let Some(("", reference, "")) = find_reference(rest) {
+            return self.look_up(reference);
+        }
+        let mut resolved = String::new();
+        while let Some((before, reference, after)) = find_reference(rest) {
+            resolved = resolved + before + &self.as_text(&self.look_up(reference)?)?;
+            self.host.limits().check(hydrant_diag::Limit::OutputBytes, resolved.len() as u64)?;
+            rest = after;
+        }
+        Ok((resolved + rest).into())
+    }
+
+    fn as_text(&self, value: &Value) -> Result<String> {
+        match value {
+            Value::String(text) => Ok(text.to_string()),
+            Value::Map(_) | Value::List(_) => bail!("a reference in a text must name a scalar"),
+            scalar => {
+                let json = scalar.to_json(JsonStyle::Raw, self.host.limits())?;
+                Ok(String::from_utf8_lossy(&json).trim().to_owned())
+            }
+        }
+    }
+
+    fn look_up(&self, reference: &str) -> Result<Value> {
+        let (backend, rest) = reference.split_once("://").unwrap_or_default();
+        let (rest, fragment) = rest.split_once('#').unwrap_or((rest, ""));
+        let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
+        let whole = match backend {
+            "echo" if fragment.is_empty() => Ok(path.trim_end_matches('/').into()),
+            "echo" => Ok(nest(path)),
+            "file" | "sops" => self.read(backend, path, query, !fragment.is_empty()),
+            _ => return self.ask_program(reference).context(format_args!("{MARK}{backend}")),
+        };
+        let mut keys = fragment.split('/').filter(|key| !matches!(*key, "" | "*"));
+        keys.try_fold(whole?, |value: Value, key| {
+            let below = value.as_map().and_then(|map| map.get(key));
+            below.ok_or_else(|| error!("{MARK}{backend}://{path} has no key {key:?}"))
+        })
+    }
+
+    fn read(&self, backend: &str, path: &str, query: &str, is_parsed: bool) -> Result<Value> {
+        let file = self.folder.join(path)?;
+        let secrecy = if backend == "sops" { Secrecy::Required } else { Secrecy::Optional };
+        let content = files::read_plain(self.host, &file, secrecy)?;
+        let mut text = content.to_vec();
+        for option in query.split('&') {
+            match option {
+                "encode=base64" => text = STANDARD.encode(&content).into_bytes(),
+                "" | "encode=raw" | "key_type=filepath" => {}
+                _ if option.starts_with("format=") => {}
+                _ => return Err(Error::unsupported(format!("{MARK}{backend} has no {option}"))),
+            }
+        }
+        if !is_parsed {
+            return Ok(text.into());
+        }
+        values::parse(&content, Dialect::V3, self.host.limits()).in_file(&file)
+    }
+
+    fn ask_program(&self, reference: &str) -> Result<Value> {
+        let limits = self.host.limits();
+        let question = Value::from(Map::from_iter([("value", format!("{MARK}{reference}"))]));
+        let words = ["vals", "eval", "-f", "-"].map(str::to_owned).to_vec();
+        let answer = Invocation::new(words, self.folder)
+            .run(self.host, &question.to_json(JsonStyle::Raw, limits)?)?;
+        // A syntax error would quote the secret.
+        let answer = values::parse(&answer, Dialect::V3, limits).and_then(values::expect_map).ok();
+        answer.and_then(|map| map.get("value")).ok_or_else(|| error!("vals gave no value"))
+    }
+}
+
+/// `a/b/c` is `{a: {b: c}}`.
+fn nest(path: &str) -> Value {
+    let mut names = path.trim_end_matches('/').rsplit('/');
+    let innermost = Value::from(names.next().unwrap_or_default());
+    names.fold(innermost, |inner, name| Map::from_iter([(name, inner)]).into())
+}
+
+/// The text before the first reference, the reference without its marks, and the text after it.
+/// It ends at a space, or with a `+`.
+fn find_reference(text: &str) -> Option<(&str, &str, &str)> {
+    text.match_indices(MARK).find_map(|(start, _)| {
+        let rest = &text[start + MARK.len()..];
+        let address = rest.find(['+', ':']).filter(|&colon| rest[colon..].starts_with("://"))? + 3;
+        let end = rest[address..].find(['+', '\n', ' ']).map_or(rest.len(), |end| address + end);
+        let reference = rest[..end].trim_end_matches(['"', ',']);
+        let (before, after) = (&text[..start], &rest[reference.len()..]);
+        let before = before.strip_suffix("secret").unwrap_or(before);
+        let after = after.strip_prefix('+').unwrap_or(after);
+        (reference.len() > address).then_some((before, reference, after))
+    })
+}

@@ -1,0 +1,340 @@
+//! A helmfile's fields, and how a later layer changes an earlier one.
+
+use std::collections::BTreeMap;
+
+use hydrant_diag::{Result, bail};
+use hydrant_host::Path;
+use hydrant_yaml::{Dialect, Node};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::HelmfileVersion;
+use crate::files::IfMissing;
+
+/// Settings of a release, or defaults for them, that `helmfile template` has no use for.
+const NOT_FOR_RENDERING: &str = "atomic cascade cleanupOnFail createNamespace deleteTimeout \
+    deleteWait description diffArgs disableAutoDetectedKubeVersionForDiff \
+    disableOpenAPIValidation disableValidation disableValidationOnInstall enableDNS force \
+    forceConflicts forceGoGetter historyMax keyring kubedogBurst kubedogQPS recreatePods \
+    reuseValues skipCRDs skipDeps skipKinds skipRefresh suppressDiff suppressOutputLineRegex \
+    syncArgs syncReleaseLabels takeOwnership timeout trackFailOnError trackKinds trackLogs \
+    trackMode trackResources trackTimeout unitTests updateStrategy verify verifyTemplate wait \
+    waitForJobs waitRetries waitTemplate missingFileHandlerConfig helmBinary kustomizeBinary";
+const FOR_TILLER: &str = "tillerless tillerNamespace tls tlsCACert tlsCert tlsKey context";
+
+/// What a later list does to an earlier one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Lists {
+    Append,
+    Replace,
+}
+
+/// Merging by the rules of Go's mergo: what is empty or false changes nothing.
+pub(crate) trait Layer {
+    fn cover(&mut self, later: Self, lists: Lists);
+}
+
+impl Layer for String {
+    fn cover(&mut self, later: Self, _: Lists) {
+        if !later.is_empty() {
+            *self = later;
+        }
+    }
+}
+
+impl Layer for bool {
+    fn cover(&mut self, later: Self, _: Lists) {
+        *self |= later;
+    }
+}
+
+impl Layer for IfMissing {
+    fn cover(&mut self, later: Self, _: Lists) {
+        *self = later;
+    }
+}
+
+impl<T: Layer> Layer for Option<T> {
+    fn cover(&mut self, later: Self, lists: Lists) {
+        match (self, later) {
+            (Some(earlier), Some(later)) => earlier.cover(later, lists),
+            (earlier @ None, later) => *earlier = later,
+            (Some(_), None) => {}
+        }
+    }
+}
+
+impl<T> Layer for Vec<T> {
+    fn cover(&mut self, later: Self, lists: Lists) {
+        if lists == Lists::Replace && !later.is_empty() {
+            self.clear();
+        }
+        self.extend(later);
+    }
+}
+
+impl<T> Layer for BTreeMap<String, T> {
+    fn cover(&mut self, later: Self, _: Lists) {
+        self.extend(later);
+    }
+}
+
+/// Declares a section of a helmfile whose fields are all layered.
+macro_rules! layered {
+    ($name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty,)* }) => {
+        #[derive(Clone, Default, Deserialize)]
+        #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+        pub(crate) struct $name {
+            $($(#[$attribute])* pub(crate) $field: $type,)*
+        }
+
+        impl Layer for $name {
+            fn cover(&mut self, later: Self, lists: Lists) {
+                $(self.$field.cover(later.$field, lists);)*
+            }
+        }
+    };
+}
+
+layered!(Spec {
+    values: Vec<Node>,
+    environments: BTreeMap<String, EnvironmentSpec>,
+    bases: Vec<String>,
+    helm_defaults: HelmDefaults,
+    helmfiles: Vec<Node>,
+    kube_context: String,
+    namespace: String,
+    chart: String,
+    repositories: Vec<Repository>,
+    common_labels: BTreeMap<String, String>,
+    releases: Vec<ReleaseSpec>,
+    api_versions: Vec<String>,
+    kube_version: String,
+    hooks: Vec<Hook>,
+    templates: BTreeMap<String, ReleaseSpec>,
+    default_inherit: Vec<String>,
+    missing_file_handler: Option<IfMissing>,
+    lock_file_path: String,
+});
+
+layered!(EnvironmentSpec {
+    values: Vec<Node>,
+    secrets: Vec<String>,
+    kube_context: String,
+    missing_file_handler: Option<IfMissing>,
+    merge_strategy: String,
+});
+
+layered!(HelmDefaults {
+    kube_context: String,
+    args: Vec<String>,
+    devel: bool,
+    skip_schema_validation: bool,
+    post_renderer: String,
+    post_renderer_args: Vec<String>,
+    #[serde(rename = "insecureSkipTLSVerify")]
+    skip_tls_verify: bool,
+    plain_http: bool,
+});
+
+layered!(ReleaseSpec {
+    #[serde(skip)]
+    source: Option<Source>,
+    name: String,
+    namespace: String,
+    kube_context: String,
+    chart: String,
+    chart_path: String,
+    directory: String,
+    version: String,
+    devel: Option<bool>,
+    installed: Option<bool>,
+    installed_template: Option<String>,
+    condition: String,
+    labels: BTreeMap<String, String>,
+    needs: Vec<String>,
+    inherit: Vec<Inherit>,
+    hooks: Vec<Hook>,
+    missing_file_handler: Option<IfMissing>,
+    values: Vec<Node>,
+    values_template: Vec<Node>,
+    values_path_prefix: String,
+    secrets: Vec<Node>,
+    set: Vec<SetValue>,
+    set_string: Vec<SetValue>,
+    set_template: Vec<SetValue>,
+    env: Vec<SetValue>,
+    api_versions: Vec<String>,
+    kube_version: String,
+    #[serde(rename = "insecureSkipTLSVerify")]
+    skip_tls_verify: bool,
+    plain_http: bool,
+    skip_schema_validation: bool,
+    dependencies: Vec<AdHocDependency>,
+    json_patches: Vec<Node>,
+    strategic_merge_patches: Vec<Node>,
+    transformers: Vec<Node>,
+    force_namespace: String,
+    post_renderer: String,
+    post_renderer_args: Vec<String>,
+});
+
+/// Where a release is written.
+#[derive(Clone, Default)]
+pub(crate) struct Source {
+    pub(crate) file: Path,
+    pub(crate) line: usize,
+}
+
+impl Layer for Source {
+    fn cover(&mut self, later: Self, _: Lists) {
+        *self = later;
+    }
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct Repository {
+    pub(crate) name: String,
+    pub(crate) url: String,
+    pub(crate) username: String,
+    pub(crate) password: String,
+    pub(crate) oci: bool,
+    pub(crate) pass_credentials: bool,
+    #[serde(rename = "skipTLSVerify")]
+    pub(crate) skip_tls_verify: bool,
+    pub(crate) plain_http: bool,
+    pub(crate) ca_file: String,
+    pub(crate) cert_file: String,
+    pub(crate) key_file: String,
+    pub(crate) registry_config: String,
+    pub(crate) managed: String,
+    pub(crate) verify: bool,
+    pub(crate) keyring: String,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Inherit {
+    pub(crate) template: String,
+    pub(crate) except: Vec<String>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SetValue {
+    pub(crate) name: String,
+    pub(crate) value: String,
+    pub(crate) file: String,
+    pub(crate) values: Vec<String>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct AdHocDependency {
+    pub(crate) chart: String,
+    pub(crate) version: String,
+    pub(crate) alias: String,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct Hook {
+    pub(crate) name: String,
+    pub(crate) events: Vec<String>,
+    pub(crate) command: String,
+    pub(crate) args: Vec<String>,
+    pub(crate) kubectl_apply: BTreeMap<String, String>,
+    #[serde(rename = "showlogs")]
+    _show_logs: bool,
+}
+
+/// An item of `helmfiles`.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct Nested {
+    pub(crate) path: String,
+    pub(crate) selectors: Option<Vec<String>>,
+    pub(crate) selectors_inherited: bool,
+    pub(crate) values: Vec<Node>,
+}
+
+impl Nested {
+    pub(crate) fn read(node: &Node) -> Result<Self> {
+        let nested = match node.as_str() {
+            Some(path) => Self { path: path.to_owned(), ..Self::default() },
+            None => decode(node)?,
+        };
+        if nested.path.is_empty() {
+            bail!("an item of helmfiles has no path");
+        }
+        if nested.selectors_inherited && nested.selectors.iter().flatten().next().is_some() {
+            bail!("{} has both selectors and selectorsInherited", nested.path);
+        }
+        Ok(nested)
+    }
+}
+
+/// Go fills a `bool` from `yes` in every dialect.
+pub(crate) fn decode<T: DeserializeOwned>(node: &Node) -> Result<T> {
+    hydrant_yaml::from_node(node, Dialect::V2)
+}
+
+impl Spec {
+    pub(crate) fn read(mut document: Node, file: &Path, version: HelmfileVersion) -> Result<Self> {
+        let prune = |section: &mut Node| {
+            let has = |list: &str, key: &str| list.split(' ').any(|listed| listed == key);
+            if let Some(fields) = section.as_mapping_mut() {
+                fields.retain(|key, _| {
+                    !(has(NOT_FOR_RENDERING, key) || version.knows_tiller() && has(FOR_TILLER, key))
+                });
+            }
+        };
+        let mut prepare_release = |release: &mut Node| {
+            prune(release);
+            wrap_in_list(release.get_mut("inherit"));
+        };
+        for (key, section) in document.entries_mut() {
+            match key {
+                "helmDefaults" => prune(section),
+                "defaultInherit" => wrap_in_list(Some(section)),
+                "environments" => section.entries_mut().for_each(|(_, entry)| prune(entry)),
+                "templates" => section.entries_mut().for_each(|(_, entry)| prepare_release(entry)),
+                "releases" => section.items_mut().iter_mut().for_each(&mut prepare_release),
+                _ => {}
+            }
+        }
+        for key in ["helmBinary", "kustomizeBinary", "missingFileHandlerConfig"] {
+            document.remove(key);
+        }
+        if version.knows_tiller() {
+            document.remove("context");
+        }
+        let mut spec: Self = decode(&document)?;
+        let written = document.get("releases").map_or(&[][..], Node::items);
+        for (release, node) in spec.releases.iter_mut().zip(written) {
+            release.source = Some(Source { file: file.clone(), line: node.line() });
+        }
+        Ok(spec)
+    }
+
+    /// Over a base, an environment adds to the one of its name. Over a part, it replaces it.
+    pub(crate) fn cover_base(&mut self, mut later: Self) {
+        for (name, environment) in std::mem::take(&mut later.environments) {
+            let earlier = self.environments.entry(name).or_default();
+            let added = environment.values.len();
+            earlier.cover(environment, Lists::Append);
+            if earlier.merge_strategy == "fallback" {
+                earlier.values.rotate_right(added);
+            }
+        }
+        self.cover(later, Lists::Append);
+    }
+}
+
+/// For a field that takes one item in place of a list.
+fn wrap_in_list(field: Option<&mut Node>) {
+    if let Some(field) = field.filter(|field| !field.is_sequence() && !field.is_null()) {
+        *field = Node::sequence([field.clone()]);
+    }
+}

@@ -1,0 +1,219 @@
+//! State values: how YAML becomes them, and Helmfile's three ways of merging them.
+
+use hydrant_diag::{Limit, Limits, Result, bail};
+use hydrant_gotemplate::{List, Map, Marshaled, Numbers, Object, Value};
+use hydrant_yaml::{Dialect, Kind, Node, Scalar};
+
+/// Helm's bound on an index in `--set`, since the list is filled up to it.
+const HIGHEST_INDEX: usize = 65_536;
+
+/// A date without quotes, in RFC 3339. Templates print it as Go prints a time.
+struct Timestamp(String);
+
+impl Object for Timestamp {
+    fn type_name(&self) -> &'static str {
+        "time.Time"
+    }
+
+    fn to_text(&self) -> Option<String> {
+        let (date, time) = self.0.split_once('T')?;
+        let (clock, zone) = time.split_at(time.find(['Z', '+', '-'])?);
+        Some(match zone.replace(':', "").as_str() {
+            "Z" => format!("{date} {clock} +0000 UTC"),
+            offset => format!("{date} {clock} {offset} {offset}"),
+        })
+    }
+
+    fn marshal(&self) -> Marshaled {
+        Marshaled::Value(self.0.as_str().into())
+    }
+}
+
+pub(crate) fn from_node(node: &Node, dialect: Dialect) -> Result<Value> {
+    match node.kind() {
+        Kind::Sequence(items) => {
+            let items = items.iter().map(|item| from_node(item, dialect));
+            items.collect::<Result<List>>().map(Value::List)
+        }
+        Kind::Mapping(mapping) => {
+            let entries = (mapping.pairs())
+                .map(|(key, value)| Ok((key.key_text(dialect)?, from_node(value, dialect)?)));
+            entries.collect::<Result<Map>>().map(Value::Map)
+        }
+        Kind::Scalar(_) => match node.resolve(dialect) {
+            Some(Scalar::Timestamp(text)) => {
+                let time = hydrant_yaml::rfc3339(text);
+                Ok(time.map_or_else(|| text.into(), |time| Value::object(Timestamp(time))))
+            }
+            _ => Value::from_node(node, dialect, Numbers::Int),
+        },
+    }
+}
+
+pub(crate) fn parse(text: &[u8], dialect: Dialect, limits: &Limits) -> Result<Value> {
+    from_node(&hydrant_yaml::parse_first(text, dialect, limits)?, dialect)
+}
+
+/// A document of values, which may be empty.
+pub(crate) fn expect_map(value: Value) -> Result<Map> {
+    match value {
+        Value::Map(map) => Ok(map),
+        Value::Nil => Ok(Map::new()),
+        _ => bail!("values must be a mapping"),
+    }
+}
+
+/// Maps merge by key in all of them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rule {
+    /// Anything else replaces, null too. For the entries of one list of values.
+    Replace,
+    /// Null changes nothing, and a list with a null in it merges by index. For layers.
+    Sparse,
+    /// Null changes nothing, and every list merges by index. For `--state-values-set`.
+    ByIndex,
+}
+
+/// A new map, which shares with its sources whatever it did not have to merge.
+pub(crate) fn merge(base: &Map, over: &Map, rule: Rule) -> Map {
+    let merged = base.shallow_copy();
+    for (key, incoming) in over.entries() {
+        let value = merge_value(base.lookup(&key).unwrap_or_default(), incoming, rule);
+        merged.insert(key, value);
+    }
+    merged
+}
+
+fn merge_value(base: Value, over: Value, rule: Rule) -> Value {
+    match (base, over) {
+        (Value::Map(base), Value::Map(over)) => merge(&base, &over, rule).into(),
+        (_, over) if rule == Rule::Replace => over,
+        (base, Value::Nil) => base,
+        (Value::List(base), Value::List(over))
+            if rule == Rule::ByIndex || over.iter().any(Value::is_nil) =>
+        {
+            let item = |list: &List, index: usize| list.get(index).cloned().unwrap_or_default();
+            let merge_item = |index| match (item(&base, index), item(&over, index)) {
+                (_, list @ Value::List(_)) => list,
+                (base, over) => merge_value(base, over, rule),
+            };
+            Value::List((0..base.len().max(over.len())).map(merge_item).collect())
+        }
+        (_, over) => over,
+    }
+}
+
+/// A copy that shares no map or list, with `leaf` applied to all else.
+pub(crate) fn map_leaves(
+    value: &Value,
+    limits: &Limits,
+    leaf: &mut dyn FnMut(&Value) -> Result<Value>,
+) -> Result<Value> {
+    fn walk(
+        value: &Value,
+        depth: u64,
+        limits: &Limits,
+        leaf: &mut dyn FnMut(&Value) -> Result<Value>,
+    ) -> Result<Value> {
+        limits.check(Limit::Nesting, depth)?;
+        let mut below = |value: &Value| walk(value, depth + 1, limits, leaf);
+        match value {
+            Value::Map(map) => {
+                let entries = map.entries().into_iter();
+                let entries = entries.map(|(key, value)| Ok((key, below(&value)?)));
+                entries.collect::<Result<Map>>().map(Value::Map)
+            }
+            Value::List(list) => list.iter().map(below).collect::<Result<_>>().map(Value::List),
+            other => leaf(other),
+        }
+    }
+    walk(value, 0, limits, leaf)
+}
+
+pub(crate) fn copy(map: &Map, limits: &Limits) -> Result<Map> {
+    expect_map(map_leaves(&map.clone().into(), limits, &mut |leaf| Ok(leaf.clone()))?)
+}
+
+/// Helmfile copies through YAML text, from which `2.0` comes back as an integer.
+pub(crate) fn copy_as_text(map: &Map, limits: &Limits) -> Result<Map> {
+    let mut retype = |leaf: &Value| {
+        Ok(match *leaf {
+            Value::Int64(number) => Value::Int(number),
+            Value::Float(number) if number.fract() == 0.0 && number.abs() < 1e6 => {
+                Value::Int(number as i64)
+            }
+            _ => leaf.clone(),
+        })
+    };
+    expect_map(map_leaves(&map.clone().into(), limits, &mut retype)?)
+}
+
+/// `--state-values-set-string`, then `--state-values-set`.
+pub(crate) fn from_settings(strings: &[String], typed: &[String], limits: &Limits) -> Result<Map> {
+    let mut values = Value::from(Map::new());
+    let strings = strings.iter().flat_map(|text| split_outside_quotes(text));
+    let typed = typed.iter().flat_map(|text| text.split(','));
+    for (pair, is_typed) in strings.map(|pair| (pair, false)).chain(typed.map(|pair| (pair, true)))
+    {
+        let Some((path, text)) = pair.split_once('=') else {
+            bail!("a state value must be set as PATH=VALUE")
+        };
+        let keys = split_path(path);
+        limits.check(Limit::Nesting, keys.len() as u64)?;
+        values = assign(values, &keys, if is_typed { typed_value(text) } else { text.into() })?;
+    }
+    expect_map(values)
+}
+
+/// The quotes stay part of the value.
+fn split_outside_quotes(text: &str) -> impl Iterator<Item = &str> {
+    let (mut is_quoted, mut previous) = (false, ',');
+    text.split(move |character| {
+        if matches!(character, '"' | '\'') {
+            is_quoted = !is_quoted && previous == '=';
+        }
+        previous = character;
+        character == ',' && !is_quoted
+    })
+}
+
+fn split_path(path: &str) -> Vec<String> {
+    let (mut keys, mut key, mut characters) = (Vec::new(), String::new(), path.chars());
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => key.extend(characters.next()),
+            '.' => keys.push(std::mem::take(&mut key)),
+            _ => key.push(character),
+        }
+    }
+    keys.push(key);
+    keys
+}
+
+fn typed_value(text: &str) -> Value {
+    match text.to_ascii_lowercase().as_str() {
+        "true" => true.into(),
+        "false" => false.into(),
+        "null" => Value::Nil,
+        _ if text.starts_with('0') && text != "0" => text.into(),
+        _ => text.parse().map_or_else(|_| text.into(), Value::Int64),
+    }
+}
+
+fn assign(current: Value, keys: &[String], value: Value) -> Result<Value> {
+    let Some((key, rest)) = keys.split_first() else { return Ok(value) };
+    let Ok(map) = expect_map(current) else { bail!("cannot set {key} in a value that is no map") };
+    let indexed = key.strip_suffix(']').and_then(|key| key.split_once('['));
+    match indexed.and_then(|(name, index)| Some((name, index.parse::<usize>().ok()?))) {
+        Some((_, index)) if index > HIGHEST_INDEX => bail!("the index of {key} is too high"),
+        Some((name, index)) => {
+            let list = map.get(name).unwrap_or_default();
+            let mut items = list.as_list().map(|list| list.to_vec()).unwrap_or_default();
+            items.resize(items.len().max(index + 1), Value::Nil);
+            items[index] = assign(std::mem::take(&mut items[index]), rest, value)?;
+            map.insert(name, items);
+        }
+        None => map.insert(key.as_str(), assign(map.get(key).unwrap_or_default(), rest, value)?),
+    }
+    Ok(map.into())
+}
