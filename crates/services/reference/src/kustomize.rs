@@ -1,16 +1,17 @@
 //! `kustomize edit` and `kustomize build`, as Argo CD runs them with Helm enabled.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path as DiskPath;
 
 use hydrant_diag::{Error, Result};
+use hydrant_host::Path;
+use hydrant_kustomize::FILE_NAMES;
 use hydrant_render::{DIALECT, expand_variables};
 use hydrant_yaml::Node;
 
 use crate::scratch::Scratch;
 use crate::{Answer, App, Arguments};
-
-const NEEDS_HELM: &str = "must specify --enable-helm";
 
 /// Changes to the top kustomization.
 struct Edits {
@@ -22,30 +23,55 @@ struct Edits {
 
 pub(crate) fn build(app: &App<'_>) -> Result<Answer> {
     let destination = app.destination;
-    let mut arguments = Arguments::new(destination.parameters, &["build"]);
+    let mut arguments = Arguments::new(destination.parameters, &["build", "--enable-helm"]);
     arguments.pass("kustomize-load-restrictor", "load-restrictor");
+    arguments.flag("helm-kube-version", destination.kube_version());
+    arguments.flag("helm-api-versions", destination.api_versions());
     let edits = Edits::of(app, &mut arguments);
-    let mut words = arguments.finish()?;
-    let build_in = |folder: &DiskPath, words: &[String]| match edits.apply(app, folder)? {
-        Answer::Objects(_) => {
-            app.answer((app.job)("kustomize")?.arguments(words).folder(folder), &[])
-        }
-        refusal => Ok(refusal),
+    let written = folders_with_charts(app, arguments.items("kustomize-components"));
+    let words = arguments.finish()?;
+    let build_in = |folder: &DiskPath| {
+        app.answer((app.job)("kustomize")?.arguments(&words).folder(folder), &[])
     };
-    let answer = if edits.commands.is_empty() && edits.patches.is_none() {
-        build_in(&app.disk_folder(), &words)?
-    } else {
-        build_in(Scratch::copy_of(app)?.app(), &words)?
-    };
-    if !matches!(&answer, Answer::Refusal(message) if message.contains(NEEDS_HELM)) {
-        return Ok(answer);
+    if edits.is_empty() && written.is_empty() {
+        return build_in(&app.disk_folder());
     }
-    // With Helm enabled, Kustomize unpacks charts beside any base that names one.
-    words.push("--enable-helm".to_owned());
-    words
-        .extend(destination.kube_version().map(|version| format!("--helm-kube-version={version}")));
-    words.extend(destination.api_versions().iter().map(|api| format!("--helm-api-versions={api}")));
-    build_in(Scratch::copy_of_repository(app)?.app(), &words)
+    let mut copied = app.folder.clone();
+    for folder in written {
+        while !folder.starts_with(&copied) {
+            copied = copied.parent();
+        }
+    }
+    let scratch = Scratch::copying(app, copied.as_str())?;
+    match edits.apply(app, scratch.app())? {
+        Answer::Objects(_) => build_in(scratch.app()),
+        refusal => Ok(refusal),
+    }
+}
+
+/// The app's own kustomizations beside which Kustomize may unpack a chart. One that cannot be
+/// read is left for the tool to report.
+fn folders_with_charts(app: &App<'_>, components: Vec<String>) -> Vec<Path> {
+    let host = app.destination.host;
+    let mut pending: Vec<_> = components.iter().flat_map(|entry| app.folder.join(entry)).collect();
+    pending.push(app.folder.clone());
+    let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
+    while let Some(folder) = pending.pop() {
+        let is_new = |folder: &Path| seen.insert(folder.clone());
+        let Some(folder) = host.resolve(&folder).ok().filter(is_new) else { continue };
+        let content = FILE_NAMES.iter().find_map(|name| host.read(&folder.child(name)).ok());
+        let fields = hydrant_yaml::parse_first(content.unwrap_or_default(), DIALECT, host.limits());
+        for (field, value) in fields.unwrap_or_default().entries() {
+            let entries = value.items().iter().filter_map(Node::text);
+            pending.extend(entries.flat_map(|entry| folder.join(entry)));
+            let field = field.to_ascii_lowercase();
+            if field.starts_with("helmchart") || field == "generators" {
+                found.push(folder.clone());
+            }
+            found.extend(value.get_str("chartHome").and_then(|home| folder.join(home).ok()));
+        }
+    }
+    found
 }
 
 impl Edits {
@@ -96,9 +122,13 @@ impl Edits {
         Self { commands, patches: arguments.text("kustomize-patches") }
     }
 
+    fn is_empty(&self) -> bool {
+        self.commands.is_empty() && self.patches.is_none()
+    }
+
     /// Gives no objects, or the first refusal.
     fn apply(&self, app: &App<'_>, folder: &DiskPath) -> Result<Answer> {
-        if !self.commands.is_empty() || self.patches.is_some() {
+        if !self.is_empty() {
             self.rewrite_file(app, folder)?;
         }
         for command in &self.commands {
@@ -113,7 +143,7 @@ impl Edits {
     /// Appends the patches. The file is made anew, since a link would lead back to the repository.
     fn rewrite_file(&self, app: &App<'_>, folder: &DiskPath) -> Result<()> {
         let host = app.destination.host;
-        for name in hydrant_kustomize::FILE_NAMES {
+        for name in FILE_NAMES {
             let Some(content) = host.read_optional(&app.folder.child(name))? else { continue };
             let mut content = content.to_vec();
             if let Some(patches) = &self.patches {

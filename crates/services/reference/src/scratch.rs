@@ -20,12 +20,8 @@ impl Scratch {
         Self::copying(app, app.folder.as_str())
     }
 
-    /// With no links, for a tool that also writes outside the app's folder.
-    pub(crate) fn copy_of_repository(app: &App<'_>) -> Result<Self> {
-        Self::copying(app, "")
-    }
-
-    fn copying(app: &App<'_>, copied: &str) -> Result<Self> {
+    /// For a tool that also writes around the app: `copied` is a folder that holds it.
+    pub(crate) fn copying(app: &App<'_>, copied: &str) -> Result<Self> {
         let make = || {
             let folder = tempfile::tempdir()?;
             let (mut real, mut shadow) = (app.root.to_owned(), folder.path().join("repository"));

@@ -80,7 +80,7 @@ fn kustomize_gives_what_each_case_expects() {
     for case in cases() {
         let folder = tempfile::tempdir().unwrap();
         hydrant_testkit::write_files(folder.path(), &case.files);
-        let Some(result) = reference(folder.path()) else { return };
+        let Some(result) = reference(&folder) else { return };
         assert_eq!(result.as_ref().ok(), case.expected.as_ref().ok(), "{}: {result:?}", case.name);
     }
 }

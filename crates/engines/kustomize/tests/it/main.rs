@@ -11,6 +11,7 @@ use hydrant_host::{Host, MemoryHost, Path};
 use hydrant_krm::{Call, Functions, Outcome, Program, Resource};
 use hydrant_kustomize::Options;
 use hydrant_yaml::{Dialect, Node};
+use tempfile::TempDir;
 
 /// Has one function, `reverse`, which gives its input backwards after a copy of its config.
 struct Reverse;
@@ -46,9 +47,9 @@ fn lines_of(resources: &[Resource]) -> String {
 }
 
 /// What the real `kustomize build` makes of `folder`; `None` if it is not installed.
-fn reference(folder: &std::path::Path) -> Option<std::result::Result<String, String>> {
+fn reference(folder: &TempDir) -> Option<std::result::Result<String, String>> {
     let mut command = hydrant_testkit::tool("kustomize")?;
-    let output = command.args(["build", "--enable-helm"]).arg(folder).output().unwrap();
+    let output = command.args(["build", "--enable-helm"]).arg(folder.path()).output().unwrap();
     if !output.status.success() {
         return Some(Err(String::from_utf8_lossy(&output.stderr).into_owned()));
     }

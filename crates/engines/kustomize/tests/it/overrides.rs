@@ -43,7 +43,7 @@ fn check(overrides: Overrides, edits: &[&str]) {
         let Some(mut command) = hydrant_testkit::tool("kustomize") else { return };
         hydrant_testkit::stdout_of(command.current_dir(&folder).arg("edit").args(edit.split(' ')));
     }
-    assert_eq!(Some(built_with(overrides)), reference(folder.path()));
+    assert_eq!(Some(built_with(overrides)), reference(&folder));
 }
 
 #[test]
