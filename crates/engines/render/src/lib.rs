@@ -72,9 +72,7 @@ mod testing {
     use super::*;
 
     pub(crate) fn host_with(files: &[(&str, &str)]) -> MemoryHost {
-        let add = |host: MemoryHost, &(path, content): &(&str, &str)| {
-            host.with_file(path, content.to_owned())
-        };
+        let add = |host: MemoryHost, &(path, content): &(&str, &str)| host.with_file(path, content);
         files.iter().fold(MemoryHost::new(), add)
     }
 
