@@ -14,6 +14,11 @@ use clap::Parser;
 
 use crate::commands::Cli;
 
+/// It asks for huge pages, which spares a large render thousands of page faults.
+/// `.cargo/config.toml` tunes it.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let command = Cli::parse().command;
     let failure = command.failure_code();

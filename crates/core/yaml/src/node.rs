@@ -370,6 +370,12 @@ impl Node {
         &mut self.rare_mut().comments
     }
 
+    /// Whether it surely has no comments and no written tag.
+    #[inline]
+    pub(crate) fn is_bare(&self) -> bool {
+        self.rare.is_none()
+    }
+
     fn rare_mut(&mut self) -> &mut Rare {
         Arc::make_mut(self.rare.get_or_insert_default())
     }

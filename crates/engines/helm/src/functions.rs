@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use hydrant_diag::{Error, ErrorKind, Result, Warning};
+use hydrant_diag::{Error, ErrorKind, Result, Warning, bail};
 use hydrant_gotemplate::{
     Context, Function, JsonStyle, Library, List, Map, Numbers, Str, Value, functions, sprig,
 };
@@ -48,8 +48,19 @@ pub(crate) fn library(helm: HelmVersion) -> &'static Library {
     if helm.has_newer_encoders() { &ALL } else { &OLDER }
 }
 
-fn include(context: &mut Context<'_>, name: &[u8], data: &Value) -> Result<Str> {
-    context.execute(name, data)
+fn include(context: &mut Context<'_>, name: &Str, data: &Value) -> Result<Str> {
+    /// Helm refuses an include that is inside more than this many of the same name.
+    const MOST_REENTRIES: usize = 1000;
+
+    let running = &context.state::<Calls>()?.running_includes;
+    let reentries = || running.borrow().iter().filter(|outer| *outer == name).count();
+    if running.borrow().len() > MOST_REENTRIES && reentries() > MOST_REENTRIES {
+        bail!("the template {name:?} includes itself more than {MOST_REENTRIES} times");
+    }
+    running.borrow_mut().push(name.clone());
+    let output = context.execute(name, data);
+    running.borrow_mut().pop();
+    output
 }
 
 fn tpl(context: &mut Context<'_>, text: &Str, data: &Value) -> Result<Str> {
@@ -81,14 +92,17 @@ fn fail(message: &Str) -> Result<Value> {
     Err(Error::new(message.to_str_lossy().trim()))
 }
 
-/// The kinds that templates have asked `lookup` for.
+/// What Helm's functions remember during a render.
 #[derive(Default)]
-pub(crate) struct Lookups(RefCell<BTreeSet<Str>>);
+pub(crate) struct Calls {
+    running_includes: RefCell<Vec<Str>>,
+    looked_up_kinds: RefCell<BTreeSet<Str>>,
+}
 
-impl Lookups {
-    /// A warning for each kind since the last call.
+impl Calls {
+    /// A warning for each kind that `lookup` was asked for since the last call.
     pub(crate) fn take_warnings(&self) -> impl Iterator<Item = Warning> {
-        self.0.take().into_iter().map(|kind| {
+        self.looked_up_kinds.take().into_iter().map(|kind| {
             Warning::new(format!("lookup finds no {kind}, since a render has no cluster"))
                 .with_hint("give the chart what it looks for through its values")
         })
@@ -96,7 +110,7 @@ impl Lookups {
 }
 
 fn lookup(context: &mut Context<'_>, _: &Str, kind: &Str, _: &Str, _: &Str) -> Result<Map> {
-    context.state::<Lookups>()?.0.borrow_mut().insert(kind.clone());
+    context.state::<Calls>()?.looked_up_kinds.borrow_mut().insert(kind.clone());
     Ok(Map::new())
 }
 

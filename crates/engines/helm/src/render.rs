@@ -11,7 +11,7 @@ use hydrant_krm::Resource;
 
 use crate::builtins::{Builtins, KubeVersion, with_methods};
 use crate::chart::{File, ParsedPartials, is_in_range};
-use crate::functions::{Lookups, library, without_no_value};
+use crate::functions::{Calls, library, without_no_value};
 use crate::values::{self, Instance, table};
 use crate::{Chart, Release, output, schema};
 
@@ -145,17 +145,17 @@ impl<'a> Plan<'a> {
             templates.add(*name, &step.file.path, step.template);
         }
 
-        let lookups = Lookups::default();
+        let calls = Calls::default();
         let mut context = Context::new(self.host, library(chart.helm()), &templates)
             .with_missing_key(MissingKey::Zero)
-            .with_state(&lookups);
+            .with_state(&calls);
         let (mut outputs, mut written) = (BTreeMap::new(), 0);
         for (index, (name, step)) in steps.iter().filter(|(_, (_, step))| !step.file.is_partial()) {
             let current = [("Name", Str::from(*name)), ("BasePath", step.base_path.clone())];
             step.scope.insert("Template", with_methods(Map::from_iter(current), chart.helm()));
             let dot = Value::Map(with_methods(step.scope.clone(), chart.helm()));
             let text = context.execute(name.as_bytes(), &dot).in_file(&step.file.path)?;
-            lookups.take_warnings().for_each(|one| self.host.warn(one.in_file(&step.file.path)));
+            calls.take_warnings().for_each(|one| self.host.warn(one.in_file(&step.file.path)));
             written += text.len() as u64;
             self.host.limits().check(Limit::OutputBytes, written).in_file(&step.file.path)?;
             // Notes are run, since they can fail, but they are no manifests.

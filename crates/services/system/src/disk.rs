@@ -1,8 +1,8 @@
 //! A folder on the disk, as a [`Tree`].
 
-use std::fs::{self, FileType};
-use std::io::{self, ErrorKind};
-use std::path::PathBuf;
+use std::fs::{self, File, FileType};
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
 
 use hydrant_diag::{Error, Limit, Limits, Result, bail};
 use hydrant_fetch::Fetched;
@@ -46,7 +46,7 @@ impl Tree for DiskTree {
             bail!("it is a device, a pipe or a socket, not a file");
         }
         self.limits.check(Limit::FileBytes, metadata.len())?;
-        fs::read(file).map(Bytes::from).map_err(unreadable)
+        read_sized(&file, metadata.len() as usize).map(Bytes::from).map_err(unreadable)
     }
 
     /// An absolute link to a place below a checkout's root is given as a relative one.
@@ -68,6 +68,16 @@ impl Tree for DiskTree {
         entries.sort_unstable_by(|left, right| left.name.cmp(&right.name));
         Ok(entries)
     }
+}
+
+/// `fs::read` without the two calls in which it learns the size and sees the end.
+fn read_sized(file: &Path, size: usize) -> io::Result<Vec<u8>> {
+    let mut content = vec![0; size + 1];
+    if File::open(file)?.read(&mut content).is_ok_and(|count| count == size) {
+        content.truncate(size);
+        return Ok(content);
+    }
+    fs::read(file)
 }
 
 fn kind_of(file_type: FileType) -> Kind {

@@ -22,7 +22,7 @@ const STEPS_PER_REPORT: usize = 4096;
 
 /// How deep the blocks of a call may be on average, when calls nest to their limit. Without this,
 /// the limits on calls and on nesting would multiply, and no stack would be large enough.
-const NESTING_PER_CALL: u64 = 24;
+const NESTING_PER_CALL: u64 = 3;
 
 /// A stack of this size holds whatever the default limits allow, even in a debug build.
 pub const STACK_BYTES: usize = 256 << 20;

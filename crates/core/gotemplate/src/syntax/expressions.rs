@@ -284,7 +284,7 @@ impl<'a> Parser<'a> {
 
     /// Reads `.a.b.c`, which may be nothing.
     fn names(&mut self) -> Result<Run<Str>> {
-        let mark = self.tree.names.begin();
+        let first = self.tree.names.len();
         while self.scanner.eat(b".") {
             let name = self.scanner.peek_word();
             if name.first().is_none_or(u8::is_ascii_digit) {
@@ -292,8 +292,8 @@ impl<'a> Parser<'a> {
                 break;
             }
             self.scanner.finish_word(name)?;
-            self.tree.names.push(Str::new(name));
+            self.tree.names.add(Str::new(name));
         }
-        Ok(self.tree.names.finish(mark))
+        Ok(self.tree.names.since(first))
     }
 }

@@ -12,7 +12,11 @@ impl<'a> Scanner<'a> {
     pub(super) fn string(&mut self) -> Result<Str> {
         let literal = self.quoted()?;
         let content = &literal[1..literal.len() - 1];
-        if content.iter().all(|byte| byte.is_ascii() && !matches!(byte, b'\\' | b'\r')) {
+        let is_verbatim = match literal[0] {
+            b'`' => memchr::memchr(b'\r', content).is_none(),
+            _ => content.iter().all(|&byte| byte.is_ascii() && byte != b'\\'),
+        };
+        if is_verbatim {
             return Ok(Str::new(content));
         }
         strconv::unquote(literal).map(Str::from).ok_or_else(|| {
@@ -33,14 +37,16 @@ impl<'a> Scanner<'a> {
     /// Reads from a quote to its partner, and gives both with all between.
     fn quoted(&mut self) -> Result<&'a [u8]> {
         let rest = self.rest();
-        let (quote, mut at) = (rest[0], 1);
-        let is_raw = quote == b'`';
-        while let Some(&byte) = rest.get(at).filter(|&&byte| is_raw || byte != b'\n') {
+        let quote = rest[0];
+        // Charts keep whole dashboards in backquotes.
+        let raw_length = || memchr::memchr(quote, &rest[1..]).unwrap_or(rest.len());
+        let mut at = 1 + if quote == b'`' { raw_length() } else { 0 };
+        while let Some(&byte) = rest.get(at).filter(|&&byte| byte != b'\n') {
             if byte == quote {
                 self.at += at + 1;
                 return Ok(&rest[..=at]);
             }
-            let is_escape = byte == b'\\' && !is_raw && rest.get(at + 1) != Some(&b'\n');
+            let is_escape = byte == b'\\' && rest.get(at + 1) != Some(&b'\n');
             at += 1 + usize::from(is_escape);
         }
         Err(self.error_at("this quote is never closed", self.at..self.at + 1))

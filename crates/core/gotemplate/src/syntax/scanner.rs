@@ -25,6 +25,15 @@ pub(super) fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\r' | b'\n')
 }
 
+static IS_ASCII_NAME: [bool; 256] = {
+    let (mut set, mut byte) = ([false; 256], 0_u8);
+    while byte.is_ascii() {
+        set[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+        byte += 1;
+    }
+    set
+};
+
 fn is_name_character(character: char) -> bool {
     character == '_' || unicode::is_letter(character) || unicode::is_digit(character)
 }
@@ -127,8 +136,7 @@ impl<'a> Scanner<'a> {
     #[inline]
     pub(super) fn peek_word(&self) -> &'a [u8] {
         let rest = self.rest();
-        let is_ascii_name = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
-        let mut length = rest.iter().take_while(is_ascii_name).count();
+        let mut length = rest.iter().take_while(|&&byte| IS_ASCII_NAME[usize::from(byte)]).count();
         if rest.get(length).is_some_and(|byte| !byte.is_ascii()) {
             let pieces = utf8::pieces(&rest[length..]);
             let named = pieces.take_while(|(character, _)| is_name_character(*character));

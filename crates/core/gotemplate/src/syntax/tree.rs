@@ -180,9 +180,22 @@ impl<T> Arena<T> {
 
     #[inline]
     pub(crate) fn finish(&mut self, mark: usize) -> Run<T> {
-        let start = self.nodes.len();
-        self.nodes.extend(self.open.drain(mark..));
-        Run(Span::new(start..self.nodes.len()), PhantomData)
+        let start = self.len();
+        if mark < self.open.len() {
+            self.nodes.extend(self.open.drain(mark..));
+        }
+        self.since(start)
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// The nodes that were added since its length was `start`.
+    #[inline]
+    pub(crate) fn since(&self, start: usize) -> Run<T> {
+        Run(Span::new(start..self.len()), PhantomData)
     }
 }
 

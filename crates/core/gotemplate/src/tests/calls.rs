@@ -85,7 +85,7 @@ fn deep_blocks_inside_deep_calls_fit_the_stack() {
         ("{{ range 1 }}", r#"{{ include "0.tpl" . }}"#, "{{ end }}"),
         ("(1 | print ", r#"(include "0.tpl" .)"#, ").field"),
     ] {
-        for depth in [23, 990] {
+        for depth in [2, 23, 990] {
             let nested = [opening.repeat(depth), call.to_owned(), closing.repeat(depth)].concat();
             let source = if call.starts_with('(') { format!("{{{{ {nested} }}}}") } else { nested };
             check_refused(&source, Limits::default(), Limit::TemplateDepth);

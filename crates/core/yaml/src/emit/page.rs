@@ -60,6 +60,7 @@ impl Page {
     }
 
     /// `text` has no line break.
+    #[inline]
     pub(super) fn push(&mut self, text: &str) {
         self.text.push_str(text);
         self.column += if text.is_ascii() { text.len() } else { text.chars().count() };
@@ -74,6 +75,17 @@ impl Page {
             self.column += 1;
         }
         self.push(text);
+    }
+
+    /// Like [`Self::word`], for text that is known to be ASCII.
+    #[inline]
+    pub(super) fn ascii_word(&mut self, text: &str) {
+        if self.needs_space {
+            self.text.push(' ');
+        }
+        self.text.push_str(text);
+        self.column += usize::from(self.needs_space) + text.len();
+        (self.has_content, self.needs_space) = (true, true);
     }
 
     pub(super) fn open_bracket(&mut self, bracket: &str) {
@@ -94,8 +106,9 @@ impl Page {
     }
 
     /// Moves to the column `indent`, on a new line unless this one is still free up to there.
+    #[inline]
     pub(super) fn start_line(&mut self, indent: usize) {
-        const SPACES: &str = "                                ";
+        const SPACES: &str = "                                                                ";
         if self.has_content || self.column + usize::from(self.needs_space) > indent {
             self.line_break('\n');
         }
@@ -104,14 +117,23 @@ impl Page {
         }
         while self.column < indent {
             let count = SPACES.len().min(indent - self.column);
-            self.text.push_str(&SPACES[..count]);
+            // A copy of a fixed size is a few instructions, where another is a call.
+            self.text.push_str(SPACES);
+            self.text.truncate(self.text.len() - (SPACES.len() - count));
             self.column += count;
         }
         self.needs_space = false;
     }
 
     /// Writes a comment from here on, and ends its line.
+    #[inline]
     pub(super) fn comment(&mut self, indent: usize, comment: &str) {
+        if !comment.is_empty() {
+            self.comment_lines(indent, comment);
+        }
+    }
+
+    fn comment_lines(&mut self, indent: usize, comment: &str) {
         for (index, line) in comment.split_terminator('\n').enumerate() {
             if !line.is_empty() {
                 if index > 0 {

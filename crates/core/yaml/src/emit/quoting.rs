@@ -4,7 +4,7 @@ use super::Layout;
 use crate::{Dialect, Scalar, Style};
 
 /// A longer key is written after `?`.
-const LONGEST_KEY: usize = 128;
+pub(super) const LONGEST_KEY: usize = 128;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Context {
@@ -26,6 +26,24 @@ pub(super) fn is_printable(character: char) -> bool {
 pub(super) fn is_simple_key(text: &str) -> bool {
     text.len() <= LONGEST_KEY
         && (text.bytes().all(|byte| byte.is_ascii_graphic()) || !text.contains(is_break))
+}
+
+/// Whether a glance shows that `text` needs no quotes in a block, and is ASCII and a string in
+/// every dialect. Most keys and values are.
+#[inline]
+pub(super) fn is_evidently_plain(text: &str) -> bool {
+    static IS_HARMLESS: [bool; 256] = {
+        let (mut set, mut byte) = ([false; 256], b' ');
+        while byte <= b'~' {
+            set[byte as usize] = byte != b':' && byte != b'#';
+            byte += 1;
+        }
+        set
+    };
+    text.starts_with(|first: char| first.is_ascii_alphabetic())
+        && !text.ends_with(' ')
+        && text.bytes().all(|byte| IS_HARMLESS[usize::from(byte)])
+        && matches!(Dialect::V2.resolve(text), Scalar::Str(_))
 }
 
 /// Whether some reader would take `text` without quotes for something other than a string.

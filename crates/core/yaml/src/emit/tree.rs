@@ -4,7 +4,7 @@ use std::mem;
 
 use super::Layout;
 use super::page::{Page, Parent};
-use super::quoting::{Context, is_simple_key, looks_typed};
+use super::quoting::{Context, LONGEST_KEY, is_evidently_plain, is_simple_key, looks_typed};
 use crate::{Dialect, Document, Kind, Mapping, Node, Scalar, Style, Tag};
 
 /// Text that means in every dialect what `node` means in `dialect`, with order, styles and comments kept.
@@ -108,6 +108,9 @@ impl<'a> Writer<'a> {
         let indent = self.page.block_indent(parent, false);
         let parent = Parent::Mapping(indent);
         for (key, value) in mapping.pairs() {
+            if self.bare_entry(key, value, indent) {
+                continue;
+            }
             self.head_comment(indent, key);
             replace_if_any(&mut self.key_line, &key.comments().line);
             if key.text().is_some_and(is_simple_key) {
@@ -129,6 +132,36 @@ impl<'a> Writer<'a> {
             self.foot_comment(indent, &key.comments().foot);
         }
         self.waiting_head_comment(indent);
+    }
+
+    /// Writes an entry if its key is a simple word and no comment is near, as in nearly all output.
+    #[inline]
+    fn bare_entry(&mut self, key: &'a Node, value: &'a Node, indent: usize) -> bool {
+        let is_waiting =
+            [self.head, self.line, self.foot, self.key_line].iter().any(|it| !it.is_empty());
+        let Some(name) = self.plain_word(key).filter(|name| name.len() <= LONGEST_KEY) else {
+            return false;
+        };
+        if is_waiting || !value.is_bare() {
+            return false;
+        }
+        self.page.start_line(indent);
+        self.page.ascii_word(name);
+        self.page.push(":");
+        match self.plain_word(value) {
+            Some(word) => self.page.ascii_word(word),
+            None => self.node(value, Parent::Mapping(indent), ""),
+        }
+        true
+    }
+
+    /// The text of a scalar that is written just as it is.
+    #[inline]
+    fn plain_word(&self, node: &'a Node) -> Option<&'a str> {
+        let is_untyped = matches!((node.style(), node.tag()), (Style::Plain, Tag::None | Tag::Str));
+        let may_fold = self.page.layout.is_v2();
+        node.text()
+            .filter(|text| is_untyped && node.is_bare() && !may_fold && is_evidently_plain(text))
     }
 
     fn flow(&mut self, node: &'a Node, parent: Parent) {
@@ -231,7 +264,11 @@ impl<'a> Writer<'a> {
 fn portable(node: &Node, dialect: Dialect, is_key: bool) -> Node {
     let key = is_key.then(|| node.key_text(dialect).ok()).flatten();
     let value = key.as_deref().map(Scalar::Str).or(node.resolve(dialect)).unwrap_or(Scalar::Null);
-    let portable = value.through_json();
+    let portable = match (value, node.shared_text()) {
+        // Sharing spares a copy of each long text.
+        (Scalar::Str(text), Some(shared)) if text == shared => Node::string(shared.clone()),
+        _ => value.through_json(),
+    };
     let text = portable.text().unwrap_or_default();
     let style = match node.style() {
         _ if portable.tag() != Tag::Str => Style::Plain,

@@ -7,10 +7,14 @@ use hydrant_diag::Result;
 use super::Parser;
 use super::cursor::{END, Place};
 use super::properties::Properties;
+use super::scalars::byte_set;
 use crate::Node;
 
 /// A key without `?` is on one line, and at most this many characters from its `:`.
 const LONGEST_KEY: usize = 1024;
+
+static IS_WORD: [bool; 256] =
+    byte_set(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
 
 /// How a block node starts.
 enum Opening {
@@ -55,6 +59,9 @@ impl Parser<'_> {
                 }
                 b'?' if self.at_indicator(b'?') => return Ok(Opening::Mapping(start, None)),
                 _ => {}
+            }
+            if may_open_block && let Some(key) = self.word_key() {
+                return Ok(Opening::Mapping(start, Some(key)));
             }
             let mut inner = Properties::default();
             while self.property(&mut inner)? {
@@ -136,13 +143,18 @@ impl Parser<'_> {
         let outer_indent = mem::replace(&mut self.indent, start.column.cast_signed());
         let first = self.open_entries.len();
         loop {
+            first_key = first_key.or_else(|| self.word_key());
             let (mut key, has_value) = match first_key.take() {
+                Some(key) => (self.finish_key(key), true),
                 None if self.at_indicator(b'?') => self.explicit_key()?,
-                known => (self.implicit_key(known)?, true),
+                None => (self.implicit_key()?, true),
             };
             self.attach_key_comments(&mut key, first);
-            let value =
-                if has_value { self.block_node(true)? } else { self.place().put(Node::plain("")) };
+            let value = match has_value {
+                true if self.at_text_value() => self.text_value()?,
+                true => self.block_node(true)?,
+                false => self.place().put(Node::plain("")),
+            };
             self.push_entry(key, value);
             self.skip_to_content();
             if self.column() < self.indent || self.at_document_boundary() {
@@ -158,27 +170,63 @@ impl Parser<'_> {
         self.close_mapping(start, first)
     }
 
-    /// Reads a key, unless it is `known` already, and its `:`.
-    #[inline(never)]
-    fn implicit_key(&mut self, known: Option<Node>) -> Result<Node> {
-        let key = match known {
-            Some(key) => key,
-            None => {
-                let start = self.place();
-                let mut properties = Properties::default();
-                while self.property(&mut properties)? {
-                    self.skip_blanks();
-                }
-                let mut key = self.inline_node(!properties.is_empty())?;
-                if !self.at_colon_after_node() || !self.is_short_key(start) {
-                    return Err(self.missing_colon(start));
-                }
-                self.apply(properties, &mut key)?;
-                key
-            }
-        };
+    /// Reads up to the `:` of a key that is one word, as nearly all are.
+    #[inline]
+    fn word_key(&mut self) -> Option<Node> {
+        let rest = self.rest();
+        let length = rest.iter().position(|&byte| !IS_WORD[usize::from(byte)])?;
+        let is_key = matches!(rest[length..], [b':', b' ' | b'\n', ..]);
+        if !is_key || !(1..=LONGEST_KEY).contains(&length) || self.comments.is_used {
+            return None;
+        }
+        let key = self.place().put(Node::plain(&self.text[self.offset..][..length]));
+        self.offset += length;
+        self.may_open_block = false;
+        Some(key)
+    }
+
+    /// Whether a space and a letter follow the `:` of a key, with no comment to place.
+    #[inline]
+    fn at_text_value(&self) -> bool {
+        matches!(self.rest(), [b' ', b'A'..=b'Z' | b'a'..=b'z', ..])
+            && !self.may_open_block
+            && !self.comments.is_used
+    }
+
+    /// The short way through [`Self::block_node`] for a plain scalar on the line of its key.
+    #[inline]
+    fn text_value(&mut self) -> Result<Node> {
         self.offset += 1;
-        Ok(key)
+        let start = self.place();
+        let mut node = start.put(self.plain_scalar()?);
+        if self.at_colon_after_node() {
+            return Err(self.misplaced_colon(start));
+        }
+        self.attach_trailing_comments(&mut node);
+        Ok(node)
+    }
+
+    /// Steps over the `:` after `key`.
+    #[inline]
+    fn finish_key(&mut self, key: Node) -> Node {
+        self.offset += 1;
+        key
+    }
+
+    /// Reads a key and its `:`.
+    #[inline(never)]
+    fn implicit_key(&mut self) -> Result<Node> {
+        let start = self.place();
+        let mut properties = Properties::default();
+        while self.property(&mut properties)? {
+            self.skip_blanks();
+        }
+        let mut key = self.inline_node(!properties.is_empty())?;
+        if !self.at_colon_after_node() || !self.is_short_key(start) {
+            return Err(self.missing_colon(start));
+        }
+        self.apply(properties, &mut key)?;
+        Ok(self.finish_key(key))
     }
 
     /// Reads `? key`, and says whether a `:` followed.

@@ -15,7 +15,7 @@ use crate::{Comments, Node, Style};
 #[derive(Default)]
 pub(super) struct Unplaced {
     /// Whether any was ever read. Until then, every step here is this one test.
-    is_used: bool,
+    pub(super) is_used: bool,
     ready: Comments,
     /// Feet that belong to the block at their column, once it ends.
     outdented: VecDeque<Paragraph>,

@@ -6,7 +6,7 @@ use super::Parser;
 use super::cursor::{END, is_separator};
 use crate::{Node, Style};
 
-const fn byte_set(members: &[u8]) -> [bool; 256] {
+pub(super) const fn byte_set(members: &[u8]) -> [bool; 256] {
     let mut set = [false; 256];
     let mut index = 0;
     while index < members.len() {
@@ -189,7 +189,11 @@ impl<'a> Parser<'a> {
         let mut has_lines = false;
         while self.column() == indent && self.peek() != END {
             let is_text = style == Style::Folded && !is_separator(self.peek());
-            self.fold(gap..self.line_start, last_was_text && is_text);
+            if self.line_start == gap + 1 && style == Style::Literal {
+                self.scratch.push(self.source.line_break(gap));
+            } else {
+                self.fold(gap..self.line_start, last_was_text && is_text);
+            }
             let line = self.take_line();
             self.scratch.push_str(line);
             (gap, last_was_text, has_lines) = (self.offset, is_text, true);

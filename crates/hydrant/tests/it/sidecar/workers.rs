@@ -43,7 +43,7 @@ fn runaway_input_meets_a_named_limit_in_the_sidecar_and_on_the_command_line() {
         (
             r#"{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}"#,
             "",
-            "HYDRANT_MAX_TEMPLATE_DEPTH",
+            "includes itself more than 1000 times",
         ),
         ("{{ range until 1000000000 }}{{ end }}", "", "HYDRANT_MAX_"),
         (r#"{{ repeat 4000000000 "x" }}"#, "", "HYDRANT_MAX_OUTPUT_BYTES"),
