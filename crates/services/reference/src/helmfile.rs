@@ -40,7 +40,7 @@ pub(crate) fn template(app: &App<'_>) -> Result<Answer> {
     let words = arguments.finish()?;
 
     // Helmfile builds each local chart's dependencies in place, and adds repositories to Helm's list.
-    let scratch = Scratch::copy_of_repository(app)?;
+    let scratch = Scratch::copying(app, "")?;
     let own = |name: &str| scratch.spare().join(name).display().to_string();
     let job = (app.job)("helmfile")?.arguments(words).folder(scratch.app()).variables([
         ("HELM_NAMESPACE", fallback_namespace.unwrap_or_else(|| "default".to_owned())),
