@@ -1,13 +1,20 @@
+use std::env;
 use std::net::SocketAddr;
 use std::num::NonZero;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::time::Duration;
 
 use clap::Args;
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
-use hydrant_diag::Result;
+use hydrant_diag::{Error, Result};
 use hydrant_sidecar::{Replaced, Settings};
+
+/// The allocator's defaults suit one short render. With them a server's many threads would keep
+/// several times the memory that they use.
+const FRUGAL_ALLOCATOR: [(&str, &str); 2] =
+    [("MIMALLOC_ALLOW_THP", "0"), ("MIMALLOC_PURGE_DELAY", "0")];
 
 /// Serve Argo CD as a plugin, beside its repo-server
 #[derive(Args)]
@@ -80,6 +87,7 @@ impl Serve {
             return crate::terminal::print_data([hydrant_sidecar::CONFIG_SCHEMA])
                 .map(|()| ExitCode::SUCCESS);
         }
+        restart_with_frugal_allocator()?;
         let settings = Settings {
             socket_folder: self.sockets.socket_dir,
             config_file: self.config,
@@ -94,4 +102,19 @@ impl Serve {
         };
         hydrant_sidecar::serve(&settings).map(ExitCode::from)
     }
+}
+
+/// The allocator reads its settings before `main`, so this process becomes a new one that has them.
+/// It returns where they are all set already.
+fn restart_with_frugal_allocator() -> Result<()> {
+    let unset: Vec<_> =
+        FRUGAL_ALLOCATOR.into_iter().filter(|(name, _)| env::var_os(name).is_none()).collect();
+    if unset.is_empty() {
+        return Ok(());
+    }
+    let cause = match env::current_exe() {
+        Ok(program) => Command::new(program).args(env::args_os().skip(1)).envs(unset).exec(),
+        Err(cause) => cause,
+    };
+    Err(Error::unavailable(format!("cannot start the server: {cause}")))
 }

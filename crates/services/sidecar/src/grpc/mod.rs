@@ -16,7 +16,7 @@ pub(crate) use status::{Code, Status};
 use tokio::net::UnixStream;
 
 /// How far a sender may run ahead of the spool, and so what a waiting stream holds in memory.
-const WINDOW_BYTES: u32 = 512 << 10;
+const WINDOW_BYTES: u32 = 256 << 10;
 
 pub(crate) type Connection = h2::server::Connection<AnyAuthority<UnixStream>, Bytes>;
 
