@@ -1,7 +1,7 @@
 //! The reference tools, each at the release that Hydrant follows.
 
 use std::os::unix::fs::symlink;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs, io};
 
@@ -69,6 +69,13 @@ pub(crate) fn install() -> Result<PathBuf> {
         }
     }
     Ok(links)
+}
+
+/// Has `hydrant` install KCL's engine beside the programs' folder, and gives its place.
+pub(crate) fn install_kcl(hydrant: &Path) -> Result<PathBuf> {
+    let folder = target_folder().join("tools/kcl");
+    succeed(Command::new(hydrant).args(["install", "kcl"]).env("HYDRANT_KCL_ENGINE", &folder))?;
+    Ok(folder)
 }
 
 /// The pinned tools, and then this process's `PATH`.

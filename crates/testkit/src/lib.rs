@@ -41,6 +41,17 @@ pub fn tool(name: &str) -> Option<Command> {
     Some(command)
 }
 
+/// The folder of KCL's engine, or `None` after a [`skip`]. It is installed beside the tools' folder.
+pub fn kcl_engine() -> Option<String> {
+    let beside_tools = || env::var("HYDRANT_TEST_TOOLS").map(|tools| format!("{tools}/../kcl"));
+    let folder = env::var("HYDRANT_KCL_ENGINE").or_else(|_| beside_tools()).ok();
+    let found = folder.filter(|folder| Path::new(folder).join("kcl_lib").is_dir());
+    if found.is_none() {
+        skip("KCL's engine is not installed");
+    }
+    found
+}
+
 /// Notes that the running test is skipped, for `cargo xtask test` to report. In CI it fails.
 pub fn skip(reason: &str) {
     let note = format!("{}: {reason}\n", thread::current().name().unwrap_or("a test"));

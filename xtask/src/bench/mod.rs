@@ -1,6 +1,7 @@
 //! Hydrant beside the real tools, as whole processes, in one run.
 
 mod apps;
+mod kcl;
 mod kpt;
 mod measure;
 mod overlay;
@@ -44,6 +45,11 @@ const SCENARIOS: &[Scenario] = &[
         name: "overlay-growth",
         about: "that overlay beside one of 10,000 objects",
         run: overlay::growth,
+    },
+    Scenario {
+        name: "kcl",
+        about: "a module with a dependency of 500 files, beside KCL's engine alone",
+        run: kcl::run,
     },
     Scenario {
         name: "sidecar-refresh",

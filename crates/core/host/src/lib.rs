@@ -4,6 +4,7 @@
 //! test's files, and one place can limit and record what a render depends on.
 
 mod budget;
+mod kcl;
 mod memory;
 mod overlay;
 mod path;
@@ -21,6 +22,7 @@ use hydrant_diag::{Error, Limits, Result, Warning};
 use serde::{Deserialize, Serialize};
 
 pub use budget::Budget;
+pub use kcl::{KclArguments, KclCall, KclNeeds, KclTask};
 pub use memory::MemoryHost;
 pub use overlay::Overlay;
 pub use path::Path;
@@ -53,6 +55,8 @@ pub enum Command<'a> {
     /// A program and its arguments, which an app in `folder` asks for. It gets `variables` on top
     /// of its usual environment.
     Exec { words: &'a [String], variables: &'a [(String, String)], folder: &'a Path },
+    /// KCL's engine. It needs no permission, since it sees only what the call gives it.
+    Kcl(&'a KclCall),
 }
 
 /// What a program that ran to its end gave.
@@ -84,6 +88,11 @@ pub trait Host: Sync {
     /// Every variable that an app may see. The render then depends on them all.
     fn variables(&self) -> Vec<(String, String)>;
 
+    /// Those whose name starts with `prefix`, without it. The render depends on these alone.
+    fn variables_after(&self, prefix: &str) -> Vec<(String, String)> {
+        after_prefix(self.variables(), prefix)
+    }
+
     /// The time since the Unix epoch. The render is then volatile.
     fn now(&self) -> Duration;
 
@@ -108,4 +117,13 @@ pub trait Host: Sync {
     fn read(&self, file: &Path) -> Result<Bytes> {
         self.read_optional(file)?.ok_or_else(|| Error::new(format!("{file} does not exist")))
     }
+}
+
+fn after_prefix(
+    variables: impl IntoIterator<Item = (String, String)>,
+    prefix: &str,
+) -> Vec<(String, String)> {
+    let shortened =
+        |(name, value): (String, String)| Some((name.strip_prefix(prefix)?.to_owned(), value));
+    variables.into_iter().filter_map(shortened).collect()
 }

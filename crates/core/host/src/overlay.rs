@@ -64,6 +64,10 @@ impl Host for Overlay<'_> {
         self.base.variables()
     }
 
+    fn variables_after(&self, prefix: &str) -> Vec<(String, String)> {
+        self.base.variables_after(prefix)
+    }
+
     fn now(&self) -> Duration {
         self.base.now()
     }

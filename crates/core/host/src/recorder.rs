@@ -190,6 +190,12 @@ impl Host for Recorder<'_> {
         variables
     }
 
+    fn variables_after(&self, prefix: &str) -> Vec<(String, String)> {
+        let variables = crate::after_prefix(self.variables.clone(), prefix);
+        self.record(|| Question::VariablesAfter(prefix.to_owned()), Ok(&variables));
+        variables
+    }
+
     fn now(&self) -> Duration {
         self.with_trace(|trace| trace.is_volatile = true);
         self.services.now()
@@ -219,8 +225,12 @@ impl Host for Recorder<'_> {
     }
 
     fn run(&self, command: Command<'_>, input: &[u8]) -> Result<Output> {
-        self.with_trace(|trace| trace.is_incomplete = true);
-        self.services.run(command, input)
+        let output = self.services.run(command, input);
+        // All that KCL's engine sees was read through this host.
+        if !(matches!(command, Command::Kcl(_)) && output.is_ok()) {
+            self.with_trace(|trace| trace.is_incomplete = true);
+        }
+        output
     }
 
     fn warn(&self, warning: Warning) {

@@ -16,6 +16,7 @@ use crate::{Entry, Host, Kind, Path, Recorder, Remote};
 pub(crate) enum Question {
     Variable(String),
     Variables,
+    VariablesAfter(String),
     Kind(Path),
     Resolve(Path),
     Listing(Path),
@@ -63,6 +64,7 @@ fn ask(host: &Recorder<'_>, question: &Question) {
     match question {
         Question::Variable(name) => drop(host.variable(name)),
         Question::Variables => drop(host.variables()),
+        Question::VariablesAfter(prefix) => drop(host.variables_after(prefix)),
         Question::Kind(path) => drop(host.kind(path)),
         Question::Resolve(path) => drop(host.resolve(path)),
         Question::Listing(folder) => drop(host.list(folder)),

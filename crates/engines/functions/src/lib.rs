@@ -53,6 +53,9 @@ struct Invocation<'a> {
 impl Functions for Catalog {
     fn call(&self, host: &dyn Host, call: Call<'_>) -> Result<Outcome> {
         host.budget().check_deadline()?;
+        if hydrant_kcl::is_kcl_run(&call) {
+            return hydrant_kcl::run_function(host, call).context("KCLRun");
+        }
         let Some((builtin, release)) = catalog::find(call.program) else {
             return match call.config.filter(|config| kustomization::is_kustomization(config)) {
                 Some(config) => {

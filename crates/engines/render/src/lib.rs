@@ -14,10 +14,12 @@ use hydrant_host::{Host, Kind, Path};
 use hydrant_krm::Resource;
 
 pub use destination::Destination;
+pub use engine::kcl::KCL_OPTION_PREFIX;
 pub use engine::kpt::functions;
 pub use engine::variables::expand as expand_variables;
 pub use engine::{Engine, Plan, REFERENCE_TOOLS};
 pub use finish::{DIALECT, to_json};
+pub use hydrant_kcl::DeclaredOption;
 pub use parameter::{Flag, Parameter, Parameters, Shape, Value, all_parameters};
 
 /// What to render. The rest of what Argo CD says of an app is in the host's variables.
@@ -63,6 +65,15 @@ pub fn render(host: &dyn Host, request: &Request) -> Result<Rendered> {
 pub fn announce(host: &dyn Host, request: &Request) -> Result<Vec<&'static Parameter>> {
     let plan = Plan::of(host, &request.app, &request.parameters)?;
     Ok(all_parameters().filter(|parameter| parameter.applies_to(plan)).collect())
+}
+
+/// The options that the app's own code takes, each as the parameter [`KCL_OPTION_PREFIX`] and its name.
+pub fn declared_options(host: &dyn Host, request: &Request) -> Result<Vec<DeclaredOption>> {
+    let Request { app, parameters, .. } = request;
+    match Plan::of(host, app, parameters)?.engine {
+        Engine::Kcl => engine::kcl::declared_options(host, app, parameters),
+        _ => Ok(Vec::new()),
+    }
 }
 
 #[cfg(test)]

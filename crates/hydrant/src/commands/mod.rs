@@ -3,6 +3,7 @@
 mod completions;
 mod function;
 mod health;
+mod install;
 mod render;
 mod serve;
 mod verify;
@@ -28,6 +29,7 @@ pub(crate) enum Command {
     Serve(serve::Serve),
     Health(health::Health),
     Verify(verify::Verify),
+    Install(install::Install),
     Completions(completions::Completions),
     /// Render one request for `hydrant serve`, which alone starts it
     #[command(hide = true)]
@@ -42,6 +44,7 @@ impl Command {
             Self::Serve(command) => command.run(),
             Self::Health(command) => command.run(),
             Self::Verify(command) => command.run(),
+            Self::Install(command) => command.run(),
             Self::Completions(command) => command.run(),
             Self::Worker => hydrant_sidecar::work().map(|()| ExitCode::SUCCESS),
         }

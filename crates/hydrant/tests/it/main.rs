@@ -6,6 +6,7 @@ mod function;
 #[cfg(target_os = "linux")]
 mod function_images;
 mod helm;
+mod kcl;
 mod kpt;
 mod kustomize;
 mod out_dir;

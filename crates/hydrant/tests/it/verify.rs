@@ -82,10 +82,16 @@ fn a_missing_tool_or_no_app_is_not_a_pass() {
 #[test]
 fn an_app_that_needs_the_network_is_not_compared_offline() {
     let server = Server::start(|_| Reply::status(404));
-    let chart = format!("{CHART}dependencies: [{{name: web, version: 1.0.0, repository: '{}'}}]", server.url());
-    let repo = Repo::with(&[("shop/Chart.yaml", &chart), ("../bin/helm", "#!/bin/sh\n: > \"$0.started\"\n")]);
+    let chart = format!(
+        "{CHART}dependencies: [{{name: web, version: 1.0.0, repository: '{}'}}]",
+        server.url()
+    );
+    let repo = Repo::with(&[
+        ("shop/Chart.yaml", &chart),
+        ("../bin/helm", "#!/bin/sh\n: > \"$0.started\"\n"),
+    ]);
     fs::set_permissions(repo.path("../bin/helm"), fs::Permissions::from_mode(0o755)).unwrap();
     let (_, report) = verify(repo.hydrant(&["verify"]).env("PATH", repo.path("../bin")));
-    assert_has(&report, &["not compared shop", "chart web 1.0.0", "1 not compared"]);
+    assert_has(&report, &["not compared ./shop", "chart web 1.0.0", "1 not compared"]);
     assert!(!repo.path("../bin/helm.started").exists() && server.requests().is_empty());
 }

@@ -4,6 +4,7 @@
 //! they give it: a person's own access, or what a tenant is granted.
 
 mod disk;
+mod kcl;
 mod programs;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ pub use hydrant_gotemplate::{in_order, on_large_stack};
 use hydrant_host::{Command, Decrypted, Output, Path, Remote, Services, Source};
 use hydrant_sops::Bounds;
 pub use hydrant_sops::Keys;
+pub use kcl::{KCL_VERSION, install_kcl};
 pub use programs::{Programs, matches_pattern};
 
 /// The services of one render.

@@ -4,6 +4,7 @@ mod detect;
 mod directory;
 mod helm;
 mod helmfile;
+pub(crate) mod kcl;
 pub(crate) mod kpt;
 mod kustomize;
 pub(crate) mod variables;
@@ -67,7 +68,7 @@ impl Engine {
 
             Self::Helmfile => helmfile::PARAMETERS,
 
-            Self::Kcl => &[],
+            Self::Kcl => kcl::PARAMETERS,
 
             Self::Kustomize => kustomize::PARAMETERS,
 
@@ -85,7 +86,7 @@ impl Engine {
 
             Self::Helmfile => helmfile::render(host, folder, given),
 
-            Self::Kcl => Err(self.is_missing(folder)),
+            Self::Kcl => kcl::render(host, folder, given),
 
             Self::Kustomize => kustomize::render(host, folder, given),
 

@@ -7,6 +7,7 @@ use hydrant_yaml::Dialect;
 use serde::{Deserialize, Serialize};
 
 use super::{Parameter, Shape, all_parameters};
+use crate::engine::kcl::{self, KCL_OPTION_PREFIX};
 use crate::{Engine, Plan};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +60,9 @@ impl Parameters {
 
     /// Replaces a text, and adds to a list or a map. One text is a list's item, or `KEY=VALUE`.
     pub fn add(&mut self, name: &str, value: Value) -> Result<()> {
+        if let (Some(option), Value::Text(text)) = (name.strip_prefix(KCL_OPTION_PREFIX), &value) {
+            return self.add_text(kcl::OPTIONS.name, &format!("{option}={text}"));
+        }
         let value = fit(find(name)?.shape, value).context(format_args!("parameter {name}"))?;
         match (self.given.get_mut(name), value) {
             (Some(Value::List(items)), Value::List(more)) => items.extend(more),

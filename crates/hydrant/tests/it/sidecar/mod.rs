@@ -1,6 +1,8 @@
 //! `hydrant serve`, through its socket.
 
 mod cache;
+#[cfg(target_os = "linux")]
+mod kcl;
 mod protocol;
 mod tenants;
 #[cfg(target_os = "linux")]

@@ -7,7 +7,9 @@ mod validator;
 use bytes::Bytes;
 use hydrant_diag::{Error, Result};
 use hydrant_host::{Host, Path, Recorder, Tree};
-use hydrant_render::{Engine, Parameter, Parameters, Plan, Request, Shape};
+use hydrant_render::{
+    DeclaredOption, Engine, KCL_OPTION_PREFIX, Parameter, Parameters, Plan, Request, Shape,
+};
 use prost::Message;
 pub use replaced::Replaced;
 pub(crate) use rollback::Rollback;
@@ -75,7 +77,10 @@ impl Task {
                     self.request(host, given_parameters(host).or(Ok(Parameters::default())))?;
                 let parameters =
                     hydrant_render::announce(host, &request)?.into_iter().map(announcement);
-                Summary::default().with(&AnnouncementResponse { parameters: parameters.collect() })
+                let options = hydrant_render::declared_options(host, &request).unwrap_or_default();
+                let parameters =
+                    options.into_iter().map(option_announcement).chain(parameters).collect();
+                Summary::default().with(&AnnouncementResponse { parameters })
             }
         }
     }
@@ -155,6 +160,22 @@ fn has_any(host: &dyn Host, folder: &Path, names: &[&str]) -> Result<bool> {
     names
         .iter()
         .try_fold(false, |found, name| Ok(found || host.kind(&folder.child(name))?.is_some()))
+}
+
+fn option_announcement(option: DeclaredOption) -> Announcement {
+    // The default is KCL's source text, which is not always a value that the form could send.
+    let default = Some(option.default)
+        .filter(|text| !text.is_empty())
+        .map(|text| format!("[default: {text}]"));
+    Announcement {
+        name: format!("{KCL_OPTION_PREFIX}{}", option.name),
+        title: option.name,
+        tooltip: format!("{} {}", option.help, default.unwrap_or_default()).trim().to_owned(),
+        required: option.required,
+        item_type: "string".to_owned(),
+        collection_type: "string".to_owned(),
+        ..Announcement::default()
+    }
 }
 
 fn announcement(parameter: &Parameter) -> Announcement {

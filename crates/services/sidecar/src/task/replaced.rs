@@ -47,6 +47,7 @@ impl Replaced {
     pub(super) fn defaults(self, settings: &Variables) -> Result<Parameters> {
         let mut defaults = Parameters::default();
         match self {
+            Self::Kcl => defaults.add_text("engine", "kcl")?,
             Self::Kpt => {
                 let domain = settings.get("ANNOTATION_DOMAIN").filter(|domain| !domain.is_empty());
                 defaults.add_text("engine", "kpt")?;
@@ -67,12 +68,6 @@ impl Replaced {
                 {
                     defaults.add_text("helmfile-environment", name)?;
                 }
-            }
-            Self::Kcl => {
-                return Err(Error::unsupported(format!(
-                    "Hydrant cannot stand in for {}",
-                    self.name()
-                )));
             }
         }
         Ok(defaults)

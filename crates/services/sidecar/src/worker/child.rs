@@ -86,6 +86,7 @@ impl Services for Server {
     fn run(&self, command: Command<'_>, input: &[u8]) -> Result<Output> {
         let input = input.to_vec();
         self.ask(&match command {
+            Command::Kcl(call) => Message::Kcl(Box::new(call.clone())),
             Command::Image { reference } => {
                 Message::RunImage { reference: reference.to_owned(), input }
             }

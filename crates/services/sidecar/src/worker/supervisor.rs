@@ -90,6 +90,7 @@ impl<'a> Supervisor<'a> {
                 Message::Decrypt { file, content } => {
                     wire::encode(&self.services.decrypt(&file, &content))
                 }
+                Message::Kcl(call) => wire::encode(&self.services.run(Command::Kcl(&call), &[])),
                 Message::RunImage { reference, input } => wire::encode(
                     &self.services.run(Command::Image { reference: &reference }, &input),
                 ),

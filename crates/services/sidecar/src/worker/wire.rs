@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Read};
 
 use hydrant_diag::{Limits, Result};
-use hydrant_host::{Path, Remote, Trace};
+use hydrant_host::{KclCall, Path, Remote, Trace};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +40,7 @@ pub(super) enum Message {
         folder: Path,
         input: Vec<u8>,
     },
+    Kcl(Box<KclCall>),
     /// After `Ok`, the answer follows in a frame of its own.
     Done(Result<Trace>),
 }

@@ -47,6 +47,7 @@ impl Programs {
             Command::Exec { words, variables, folder } => {
                 self.exec(words, variables, folder, input)
             }
+            Command::Kcl(call) => crate::kcl::run(self, call, fetcher),
             Command::Image { reference } => {
                 if !self.allowed_images.iter().any(|pattern| image_matches(pattern, reference)) {
                     return Err(self.refusal(reference, "images"));
@@ -61,7 +62,7 @@ impl Programs {
         self.bounded(program).variables(self.variables.clone())
     }
 
-    fn bounded(&self, program: impl Into<PathBuf>) -> Job {
+    pub(crate) fn bounded(&self, program: impl Into<PathBuf>) -> Job {
         let job = Job::new(program, &self.limits).cancel_with(&self.cancel);
         let job = self.deadline.into_iter().fold(job, Job::deadline);
         self.memory_bytes.into_iter().fold(job, Job::memory_bytes)

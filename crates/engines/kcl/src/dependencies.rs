@@ -1,0 +1,272 @@
+//! Finds every module that a module needs. The engine knows one folder for each name.
+//!
+//! The app's own `kcl.mod` decides first, then its lock file, then the highest version asked for.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use hydrant_diag::{Limit, Result, ResultExt, bail};
+use hydrant_gostd::semver::Version;
+use hydrant_host::{Host, KclCall, Kind, Path, Remote};
+
+use crate::module::{self, Dependency, Locked, Module};
+
+struct Wanted {
+    name: String,
+    dependency: Dependency,
+    /// The root of the module that asks for it.
+    asker: Path,
+    depth: u64,
+}
+
+struct Chosen {
+    root: Path,
+    /// `None` if no other version may take its place.
+    version: Option<Version>,
+}
+
+pub(crate) fn import_name(name: &str) -> String {
+    name.replace('-', "_")
+}
+
+/// Fills the call's packages and sources.
+pub(crate) fn resolve(host: &dyn Host, app: &Module, call: &mut KclCall) -> Result<()> {
+    if app.dependencies.is_empty() {
+        return Ok(());
+    }
+    let lock = app.lock(host)?;
+    let mut chosen = BTreeMap::<String, Chosen>::new();
+    let mut queue: VecDeque<_> = wanted_by(app, 0).collect();
+    while let Some(Wanted { name, mut dependency, asker, depth }) = queue.pop_front() {
+        host.budget().check_deadline()?;
+        host.limits().check(Limit::SourceDepth, depth)?;
+        if let Some(locked) = lock.get(&name).or_else(|| lock.get(&import_name(&name))) {
+            pin(&mut dependency, locked, depth == 0);
+        }
+        let version = Version::parse(&dependency.tag).ok().filter(|_| depth > 0);
+        let gives_way = |known: &Chosen| known.version.is_some() && known.version < version;
+        if chosen.get(&import_name(&name)).is_some_and(|known| !gives_way(known)) {
+            continue;
+        }
+        let root = locate(host, &name, &dependency, &asker, call)
+            .context(format_args!("dependency {name}"))
+            .in_file(asker.child(module::FILE))?;
+        queue.extend(wanted_by(&Module::at(host, &root)?, depth + 1));
+        chosen.insert(import_name(&name), Chosen { root, version });
+    }
+    call.packages = chosen.into_iter().map(|(name, chosen)| (name, chosen.root)).collect();
+    Ok(())
+}
+
+fn wanted_by(module: &Module, depth: u64) -> impl Iterator<Item = Wanted> {
+    module.dependencies.iter().cloned().map(move |(name, dependency)| Wanted {
+        name,
+        dependency,
+        asker: module.root.clone(),
+        depth,
+    })
+}
+
+/// The lock gives way where the app's own `kcl.mod` names a tag or a commit.
+fn pin(dependency: &mut Dependency, locked: &Locked, is_direct: bool) {
+    let is_named = !(dependency.tag.is_empty() && dependency.commit.is_empty());
+    if (is_direct && is_named) || !dependency.path.is_empty() {
+        return;
+    }
+    if dependency.git.is_empty() {
+        if !locked.oci_tag.is_empty() {
+            dependency.tag.clone_from(&locked.oci_tag);
+        }
+    } else if dependency.git == locked.url
+        && !(locked.commit.is_empty() && locked.git_tag.is_empty())
+    {
+        dependency.commit.clone_from(&locked.commit);
+        dependency.tag.clone_from(&locked.git_tag);
+    }
+}
+
+fn locate(
+    host: &dyn Host,
+    name: &str,
+    dependency: &Dependency,
+    asker: &Path,
+    call: &mut KclCall,
+) -> Result<Path> {
+    let root = if dependency.path.is_empty() {
+        mount(host, remote_of(host, name, dependency), call)?
+    } else {
+        asker.join(&dependency.path)?
+    };
+    if host.kind(&root)? != Some(Kind::Folder) {
+        bail!("{root} is not a folder");
+    }
+    // With a version, the dependency's own name may also be that of a module further in.
+    let inner = if dependency.package.is_empty() { name } else { &dependency.package };
+    if dependency.package.is_empty() && dependency.version.is_empty() {
+        return Ok(root);
+    }
+    match find_module(host, &root, inner)? {
+        Some(found) => Ok(found),
+        None if dependency.package.is_empty() => Ok(root),
+        None => bail!("{root} has no module named {inner}"),
+    }
+}
+
+/// Fetches `remote`, and lets the engine see it.
+pub(crate) fn mount(host: &dyn Host, remote: Remote, call: &mut KclCall) -> Result<Path> {
+    let root = host.fetch(&remote)?;
+    if !call.sources.iter().any(|(known, _)| *known == root) {
+        call.sources.push((root.clone(), remote));
+    }
+    Ok(root)
+}
+
+fn remote_of(host: &dyn Host, name: &str, dependency: &Dependency) -> Remote {
+    let Dependency { oci, repo, git, tag, branch, commit, version, .. } = dependency;
+    if !git.is_empty() {
+        let reference = [commit, tag, branch].into_iter().find(|name| !name.is_empty());
+        return Remote::Git {
+            url: git.clone(),
+            reference: reference.cloned().unwrap_or_default(),
+            submodules: false,
+        };
+    }
+    let variable = |name, default: &str| {
+        host.variable(name).filter(|value| !value.is_empty()).unwrap_or_else(|| default.to_owned())
+    };
+    let registry = || variable("KPM_REG", "ghcr.io");
+    let (place, tag) = match (oci.as_str(), repo.as_str()) {
+        ("", "") => {
+            let place = format!("oci://{}/{}/{name}", registry(), variable("KPM_REPO", "kcl-lang"));
+            (place, if tag.is_empty() { version } else { tag })
+        }
+        ("", repo) => (format!("oci://{}/{repo}", registry()), tag),
+        (oci, _) => (oci.to_owned(), tag),
+    };
+    artifact(host, &place, tag)
+}
+
+/// An empty tag is the highest version.
+pub(crate) fn artifact(host: &dyn Host, place: &str, tag: &str) -> Remote {
+    let reference = if tag.is_empty() { place.to_owned() } else { format!("{place}:{tag}") };
+    let plain_http =
+        host.variable("OCI_REG_PLAIN_HTTP").is_some_and(|value| value.eq_ignore_ascii_case("on"));
+    Remote::Artifact { reference, plain_http }
+}
+
+/// The shallowest module named `name`, at or below `root`.
+fn find_module(host: &dyn Host, root: &Path, name: &str) -> Result<Option<Path>> {
+    let mut folders = VecDeque::from([root.clone()]);
+    while let Some(folder) = folders.pop_front() {
+        let entries = host.list(&folder)?;
+        // Another module of the source may be broken, which is no concern of this app.
+        let is_it = |module: Module| import_name(&module.name) == import_name(name);
+        if entries.iter().any(|entry| entry.name == module::FILE)
+            && Module::at(host, &folder).is_ok_and(is_it)
+        {
+            return Ok(Some(folder));
+        }
+        let below =
+            entries.iter().filter(|entry| entry.kind == Kind::Folder && entry.name != ".git");
+        folders.extend(below.map(|entry| folder.child(&entry.name)));
+    }
+    Ok(None)
+}
+
+#[cfg(test)]
+mod tests {
+    use hydrant_host::MemoryHost;
+
+    use super::*;
+
+    const GIT: &str = "https://example.com/modules";
+
+    /// Versions 1 to 3 of `base`, modules `old` and `new` that need 1 and 2, and a git repository.
+    fn host() -> MemoryHost {
+        let oci = |name: &str| Remote::Artifact {
+            reference: format!("oci://ghcr.io/kcl-lang/{name}"),
+            plain_http: false,
+        };
+        let git = |reference: &str| Remote::Git {
+            url: GIT.into(),
+            reference: reference.into(),
+            submodules: false,
+        };
+        let mut host = MemoryHost::new();
+        for (remote, folder, text) in [
+            (oci("base:1"), "base-1", ""),
+            (oci("base:2"), "base-2", ""),
+            (oci("base:3"), "base-3", ""),
+            (oci("base"), "base-3", ""),
+            (oci("a-old:1"), "old", "[dependencies]\nbase = '1'"),
+            (oci("new:1"), "new", "[dependencies]\nbase = '2'\na-old = '1'"),
+            (git("main"), "head", ""),
+            (git("abc1234"), "locked", ""),
+        ] {
+            host = host.with_file(&format!("{folder}/kcl.mod"), text).with_remote(remote, folder);
+        }
+        host.with_file("head/deep/er/kcl.mod", "[package]\nname = 'inner-one'")
+    }
+
+    #[track_caller]
+    fn check(dependencies: &str, lock: &str, expected: &str) {
+        let host = host()
+            .with_file("app/kcl.mod", format!("[dependencies]\n{dependencies}"))
+            .with_file("app/kcl.mod.lock", lock);
+        let mut call = KclCall::default();
+        let resolved = Module::at(&host, &Path::new("app").unwrap())
+            .and_then(|module| resolve(&host, &module, &mut call));
+        let packages: Vec<_> =
+            call.packages.iter().map(|(name, root)| format!("{name}={root}")).collect();
+        assert_eq!(
+            resolved.map_or_else(|error| error.headline(), |()| packages.join(" ")),
+            expected
+        );
+    }
+
+    #[test]
+    fn the_app_decides_then_its_lock_then_the_highest_version() {
+        let lock = |tag| format!("[dependencies.base]\nname = 'base'\noci_tag = '{tag}'");
+        check("a-old = '1'\nnew = '1'", "", "a_old=old base=base-2 new=new");
+        check("a-old = '1'\nnew = '1'", &lock(3), "a_old=old base=base-3 new=new");
+        check("new = '1'\nbase = '1'", &lock(3), "a_old=old base=base-1 new=new");
+        check("base = ''", "", "base=base-3");
+        check("base = { oci = 'oci://ghcr.io/kcl-lang/base' }", &lock(2), "base=base-2");
+    }
+
+    #[test]
+    fn git_by_branch_lock_and_package() {
+        let branch = |more: &str| format!("lib = {{ git = '{GIT}', branch = 'main'{more} }}");
+        check(&branch(""), "", "lib=head");
+        check(
+            &branch(""),
+            &format!("[dependencies.lib]\nurl = '{GIT}'\ncommit = 'abc1234'"),
+            "lib=locked",
+        );
+        check(&branch(", package = 'inner_one'"), "", "lib=head/deep/er");
+        check(
+            &branch(", package = 'x'"),
+            "",
+            "app/kcl.mod: dependency lib: head has no module named x",
+        );
+    }
+
+    #[test]
+    fn a_mistake_names_its_place() {
+        check(
+            "lib = { path = '../none' }",
+            "",
+            "app/kcl.mod: dependency lib: none is not a folder",
+        );
+        check(
+            "lib = { path = '../../up' }",
+            "",
+            "app/kcl.mod: dependency lib: ../../up is outside the repository",
+        );
+        check("lib = 1.10", "", "app/kcl.mod:2: a number or date must be in quotes here");
+        check(
+            "lib = { git = 'a', oci = 'b' }",
+            "",
+            "app/kcl.mod: dependency lib: it may have only one of path, oci, repo and git",
+        );
+    }
+}

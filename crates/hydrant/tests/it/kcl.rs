@@ -1,0 +1,261 @@
+use std::fs;
+use std::process::{Command, Stdio};
+
+use hydrant_testkit::kcl_engine;
+use hydrant_testkit::remotes::{Registry, commit};
+use hydrant_testkit::server::{Reply, Server};
+use serde_json::{Value, json};
+
+use crate::support::{Repo, config_map, failure_of, names, objects_of, project};
+
+const MODULE: &str = "[package]\nname = \"app\"\n";
+
+/// A program that gives one ConfigMap, whose `data.value` is `expression`.
+pub(crate) fn giving(imports: &str, expression: &str) -> String {
+    format!(
+        "{imports}\nitems = [{{apiVersion = \"v1\", kind = \"ConfigMap\", metadata.name = \"map\", data.value = {expression}}}]\n"
+    )
+}
+
+/// `hydrant render`, which may reach the test's own servers.
+fn render(repo: &Repo, arguments: &[&str]) -> Option<Command> {
+    let mut command = repo.online(&["render"]);
+    command.args(arguments).env("HYDRANT_KCL_ENGINE", kcl_engine()?);
+    Some(command)
+}
+
+/// Renders `app`. `expected` is the first object's `data.value`, or words of the failure.
+#[track_caller]
+fn check(files: &[(&str, &str)], arguments: &[&str], expected: Result<Value, &str>) {
+    let repo = Repo::with(files);
+    let Some(mut command) = render(&repo, arguments) else { return };
+    command.arg("app").env("ARGOCD_ENV_param_given", "two  words=$HOME");
+    match expected {
+        Ok(value) => assert_eq!(objects_of(&mut command)[0]["data"]["value"], value),
+        Err(words) => {
+            let message = failure_of(&mut command, 1);
+            assert!(message.contains(words) && !message.contains("hydrant-kcl-"), "{message}");
+        }
+    }
+}
+
+#[test]
+fn options_add_up_from_module_settings_variables_and_flags() {
+    let module = format!("{MODULE}[profile]\narguments = ['a=module', 'b=module', 'c=module']");
+    let settings = "kcl_options: [{key: b, value: '8080'}, {key: c, value: settings}, {key: d, value: {e: [1]}}]";
+    let main = giving(
+        "",
+        r#"[option("a"), option("b"), option("c"), option("d"), option("given"), option("f"), option("g")]"#,
+    );
+    check(
+        &[("app/kcl.mod", &module), ("app/kcl.yaml", settings), ("app/main.k", &main)],
+        &["-D", "c=a b=c", "-D", "f=1.10", "--string-argument", "g=1.10"],
+        Ok(json!(["module", 8080, "a b=c", {"e": [1]}, "two  words=$HOME", 1.1, "1.10"])),
+    );
+}
+
+#[test]
+fn entries_come_from_flags_then_settings_then_the_module() {
+    let module = format!("{MODULE}[profile]\nentries = ['module.k']");
+    let [by_module, by_settings, by_flag] =
+        ["'module'", "'settings'", "'flag'"].map(|value| giving("", value));
+    let files = [
+        ("kcl.mod", &*module),
+        ("module.k", &by_module),
+        ("shared/settings.k", &by_settings),
+        ("app/flag.k", &by_flag),
+        ("app/kcl.yaml", "kcl_cli_configs: {files: ['${KCL_MOD}/shared/settings.k']}"),
+    ];
+    check(&files[..4], &[], Ok(json!("module")));
+    check(&files, &[], Ok(json!("settings")));
+    check(&files, &["--entry", "flag.k"], Ok(json!("flag")));
+    check(&files, &["--entry", "absent.k"], Err("the entry app/absent.k does not exist"));
+}
+
+#[test]
+fn code_is_found_beside_the_app_and_in_dependencies() {
+    let beside = giving("import ..lib.names", "names.first");
+    check(
+        &[("kcl.mod", MODULE), ("app/main.k", &beside), ("lib/names.k", "first = 'beside'")],
+        &[],
+        Ok(json!("beside")),
+    );
+    check(
+        &[
+            ("app/kcl.mod", "[dependencies]\nmy-lib = { path = '../lib' }"),
+            ("app/main.k", &giving("import my_lib", "my_lib.text")),
+            ("app/own.txt", "kept\n\n"),
+            ("lib/kcl.mod", "[dependencies]\ninner = { path = '../inner' }"),
+            ("lib/main.k", "import inner\ntext = inner.text"),
+            ("inner/kcl.mod", ""),
+            ("inner/main.k", "import file\ntext = file.read(file.modpath() + '/own.txt')"),
+        ],
+        &[],
+        Ok(json!("kept\n\n")),
+    );
+}
+
+#[test]
+fn files_as_windows_saves_them() {
+    let repo = Repo::with(&[("my café/kcl.mod", "\u{feff}[package]\r\nname = 'app'")]);
+    let text = format!("\u{feff}{}", giving("_text = '''é\nb'''", "_text").replace('\n', "\r\n"));
+    fs::write(
+        repo.path("my café/main.k"),
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+    )
+    .unwrap();
+    let Some(mut command) = render(&repo, &["my café"]) else { return };
+    assert_eq!(objects_of(&mut command)[0]["data"]["value"], "é\nb");
+}
+
+#[test]
+fn a_failure_has_kcls_message_and_the_repositorys_path() {
+    for (code, words) in [
+        ("port: int = 'a'", "error: app/main.k:1: TypeError: expected int, got str(a)"),
+        (
+            "schema A:\n  size: int\n  check:\n    size < 2, 'too big'\na = A {size = 3}",
+            "app/main.k:4: Check failed on the condition: too big",
+        ),
+        ("import nowhere", "nowhere"),
+        (
+            "name = 'shop'",
+            "a mapping of name with no kind, which is no Kubernetes object\nhint: put the objects in a list named items",
+        ),
+        ("items = ['text']", "no Kubernetes object"),
+    ] {
+        check(&[("app/main.k", code)], &[], Err(words));
+    }
+    check(&[("app/kcl.yaml", "kcl_cli_configs:\n  fiels: []")], &[], Err("app/kcl.yaml:2"));
+    check(&[("app/main.k", "")], &["-D", "bare"], Err("NAME=VALUE"));
+}
+
+#[test]
+fn prints_and_unread_manifests_are_warnings() {
+    let main = giving("import file\nprint('kind: Printed')", "file.read('used.yaml')");
+    let repo = Repo::with(&[
+        ("app/main.k", &main),
+        ("app/used.yaml", &config_map("a")),
+        ("app/extra.yaml", &config_map("b")),
+    ]);
+    let Some(mut command) = render(&repo, &["app"]) else { return };
+    assert_eq!(names(&objects_of(&mut command)), ["map"]);
+    let log = String::from_utf8(command.output().unwrap().stderr).unwrap();
+    assert!(
+        log.contains("printed: kind: Printed") && log.contains("app/extra.yaml: KCL does not read"),
+        "{log}"
+    );
+    assert!(!log.contains("used.yaml"), "{log}");
+}
+
+#[test]
+fn without_the_engine_the_error_says_how_to_install_it() {
+    let repo = Repo::with(&[("app/main.k", ""), ("plain/a.yaml", &config_map("a"))]);
+    assert!(repo.refusal(&["app"]).contains("hydrant install kcl"));
+    assert_eq!(names(&repo.render(&["plain"])), ["a"]);
+}
+
+#[test]
+fn twenty_apps_share_one_download_and_read_their_own_files() {
+    let shared = "import file\ntext = file.read(file.modpath() + '/own.txt')";
+    let repo = Repo::with(&[
+        ("../shared/kcl.mod", MODULE),
+        ("../shared/main.k", shared),
+        ("../shared/own.txt", "shared"),
+    ]);
+    let (Some(registry), Some(_)) = (Registry::open(), kcl_engine()) else { return };
+    registry.push_image("kcl-lang/shared:1.0.0", &[&repo.path("../shared")], &[]).unwrap();
+    let host = registry.host.clone();
+    let counter =
+        Server::start(move |request| Reply::redirect(&format!("http://{host}{}", request.path)));
+    fs::create_dir(repo.path("../tmp")).unwrap();
+    let start = |number: usize| {
+        let app = format!("app-{number}");
+        repo.write(&[
+            (&format!("{app}/kcl.mod"), "[dependencies]\nshared = '1.0.0'"),
+            (&format!("{app}/main.k"), &giving("import shared", "shared.text")),
+            (&format!("{app}/own.txt"), &app),
+        ]);
+        let mut command = render(&repo, &[&app, "--output=jsonl"]).unwrap();
+        command.env("KPM_REG", counter.address.to_string()).env("TMPDIR", repo.path("../tmp"));
+        (app, command.stdout(Stdio::piped()).spawn().unwrap())
+    };
+    for (app, process) in Vec::from_iter((0..20).map(start)) {
+        let object: Value =
+            serde_json::from_slice(&process.wait_with_output().unwrap().stdout).unwrap();
+        assert_eq!(object["data"]["value"], app);
+        assert_eq!(fs::read_dir(repo.path(&app)).unwrap().count(), 3);
+    }
+    assert_eq!(counter.take_log().len(), 2, "one manifest and one layer");
+    assert_eq!(fs::read_dir(repo.path("../tmp")).unwrap().count(), 0);
+}
+
+#[test]
+fn an_error_in_a_git_dependency_names_its_source() {
+    let repo = Repo::with(&[("app/main.k", &giving("import lib", "lib.port"))]);
+    let source = repo.path("../modules");
+    let good = commit(
+        &source,
+        &[("lib/kcl.mod", "[package]\nname = 'lib'"), ("lib/main.k", "port: int = 80")],
+    );
+    commit(&source, &[("lib/main.k", "port: int = 'http'")]);
+    let url = format!("file://{}", source.display());
+    repo.write(&[(
+        "app/kcl.mod",
+        &format!("[dependencies]\nlib = {{ git = '{url}', branch = 'main', package = 'lib' }}"),
+    )]);
+    let Some(mut command) = render(&repo, &["app"]) else { return };
+    let message = failure_of(&mut command, 1);
+    assert!(message.contains(&format!("{url} at main//lib/main.k:1: TypeError")), "{message}");
+    repo.write(&[(
+        "app/kcl.mod.lock",
+        &format!("[dependencies.lib]\nurl = '{url}'\ncommit = '{good}'"),
+    )]);
+    assert_eq!(objects_of(&mut command)[0]["data"]["value"], 80);
+}
+
+#[test]
+fn kcl_run_is_a_function_for_kpt_and_kustomize() {
+    let code =
+        r#"items = [item | {data.value = option("params").value} for item in option("items")]"#;
+    let config = |spec: &str| {
+        format!(
+            "apiVersion: krm.kcl.dev/v1alpha1\nkind: KCLRun\nmetadata:\n  name: run\n  annotations:\n    \
+             config.kubernetes.io/local-config: 'true'\n    \
+             config.kubernetes.io/function: 'container: {{image: docker.io/kcllang/kustomize-kcl:v0.2.0}}'\n\
+             spec:\n  params: {{value: set}}\n  matchConstraints: {{resourceRules: [{{kinds: [ConfigMap]}}]}}\n  {spec}\n"
+        )
+    };
+    let kptfile = "apiVersion: kpt.dev/v1\nkind: Kptfile\nmetadata: {name: app}\npipeline:\n  mutators:\n  - {image: docker.io/kcllang/kpt-kcl:v0.2.0, configPath: run.yaml}\n";
+    let map = config_map("map") + "data: {value: unset}\n";
+    for pipeline in [
+        ("app/Kptfile", kptfile),
+        ("app/kustomization.yaml", "resources: [map.yaml]\ntransformers: [run.yaml]"),
+    ] {
+        for (spec, expected) in [
+            (&*format!("source: '{code}'"), Ok(json!("set"))),
+            ("source: ./code/set.k", Ok(json!("set"))),
+            (r#"source: 'assert len(option("items")) == 1'"#, Ok(json!("unset"))),
+            (r#"source: 'assert False, "not allowed"'"#, Err("not allowed")),
+        ] {
+            check(
+                &[
+                    pipeline,
+                    ("app/map.yaml", &map),
+                    ("app/run.yaml", &config(spec)),
+                    ("app/code/set.k", code),
+                ],
+                &[],
+                expected,
+            );
+        }
+    }
+}
+
+#[test]
+fn the_example_renders() {
+    let (repo, example) = (Repo::with(&[]), project().join("examples/kcl"));
+    let Some(mut command) = render(&repo, &[example.to_str().unwrap(), "-D", "replicas=3"]) else {
+        return;
+    };
+    assert_eq!(objects_of(&mut command)[0]["spec"]["replicas"], 3);
+}

@@ -1,0 +1,115 @@
+//! Runs KCL's own engine, in a new confined process for each call.
+//!
+//! A second call in one process is no faster, and would see the first one's state.
+
+mod engine;
+mod protocol;
+mod stage;
+
+use std::path::PathBuf;
+
+use hydrant_diag::{Error, Result};
+use hydrant_fetch::Fetcher;
+use hydrant_host::{KclCall, KclTask, Output, Path};
+use hydrant_sandbox::Confinement;
+use prost::Message;
+
+use self::engine::Engine;
+pub use self::engine::{KCL_VERSION, install_kcl};
+use self::protocol::{OptionsAnswer, OptionsRequest, Pair, RunAnswer, RunRequest};
+use self::stage::Stage;
+use crate::Programs;
+
+const HOST_SCRIPT: &str = include_str!("host.py");
+
+const LIBRARY_PATHS: &[&str] =
+    &["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache"];
+
+pub(crate) fn run(programs: &Programs, call: &KclCall, fetcher: &Fetcher) -> Result<Output> {
+    if call.task == KclTask::Scan {
+        return Ok(success(vec![stage::scan(call, fetcher)?.0]));
+    }
+    let engine = Engine::find()?;
+    let stage = Stage::set(call, fetcher)?;
+    let (method, request) = request_of(call, &stage);
+    let ended = programs
+        .bounded(&engine.python)
+        .arguments(["-I", "-S", "-B", "-c", HOST_SCRIPT])
+        .arguments([engine.library.as_os_str(), method.as_ref()])
+        .variables(call.variables.iter().cloned())
+        // Its own check would refuse a dependency that reads the app's files, which people do.
+        .variables([("KCL_FILE_SCOPE", "off")])
+        .variables([("KCL_PKG_PATH", stage.nowhere())])
+        .folder(stage.locate(&call.folder))
+        .confine(confinement(&engine, &stage, programs))
+        .run(&request)
+        .map_err(|error| error.context("KCL"))?;
+    let answer = ended
+        .checked("KCL's engine")
+        .map_err(|error| Error::new(stage.unlocate(error.message())))?;
+
+    let failure =
+        |message: &str| Output { stdout: stage.unlocate(message).into(), ..Output::default() };
+    if let Some(message) = answer.strip_prefix(protocol::ERROR_PREFIX) {
+        return Ok(failure(&String::from_utf8_lossy(message)));
+    }
+    if call.task == KclTask::ListOptions {
+        let listed = OptionsAnswer::decode(&*answer).map_err(garbled)?;
+        return serde_json::to_vec(&listed.options).map(success).map_err(garbled);
+    }
+    let answer = RunAnswer::decode(&*answer).map_err(garbled)?;
+    let output = if answer.failure.is_empty() {
+        success(answer.yaml.into())
+    } else {
+        failure(&answer.failure)
+    };
+    Ok(Output { stderr: stage.unlocate(&answer.printed), ..output })
+}
+
+fn request_of(call: &KclCall, stage: &Stage) -> (&'static str, Vec<u8>) {
+    let place = |path: &Path| stage.locate(path).to_string_lossy().into_owned();
+    let entries = call.entries.iter().map(place).collect();
+    let packages = call
+        .packages
+        .iter()
+        .map(|(name, root)| Pair { name: name.clone(), value: place(root) })
+        .collect();
+    if call.task == KclTask::ListOptions {
+        return (protocol::LIST_OPTIONS, OptionsRequest { entries, packages }.encode_to_vec());
+    }
+    let arguments = call.arguments.clone();
+    let request = RunRequest {
+        folder: place(&call.folder),
+        entries,
+        packages,
+        options: arguments.options.into_iter().map(|(name, value)| Pair { name, value }).collect(),
+        overrides: arguments.overrides,
+        selectors: arguments.selectors,
+        disable_none: arguments.disable_none,
+        sort_keys: arguments.sort_keys,
+        show_hidden: arguments.show_hidden,
+        strict_range_check: arguments.strict_range_check,
+        include_schema_type_path: arguments.include_schema_type_path,
+    };
+    (protocol::RUN, request.encode_to_vec())
+}
+
+/// KCL has `file.read` and `file.write`, so it may read only the stage and libraries, and write nowhere.
+fn confinement(engine: &Engine, stage: &Stage, programs: &Programs) -> Confinement {
+    let prefix = engine.python.ancestors().nth(2).into_iter();
+    let python = prefix.flat_map(|prefix| [prefix.join("lib"), prefix.join("lib64")]);
+    let staged = stage.roots.iter().map(|(_, place)| place.clone());
+    let readable = LIBRARY_PATHS.iter().map(PathBuf::from).chain(python).chain(staged);
+    let confinement =
+        readable.fold(Confinement::default(), Confinement::read_only).read_only(&engine.library);
+    // On a person's own machine it is no less safe than `kcl run`, even where nothing can confine it.
+    if programs.checkout.is_some() { confinement.best_effort() } else { confinement }
+}
+
+fn success(stdout: Vec<u8>) -> Output {
+    Output { succeeded: true, stdout, stderr: String::new() }
+}
+
+fn garbled(cause: impl std::fmt::Display) -> Error {
+    Error::unavailable(format!("the answer of KCL's engine is garbled: {cause}"))
+}

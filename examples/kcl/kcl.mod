@@ -1,0 +1,3 @@
+[package]
+name = "shop"
+version = "0.1.0"
