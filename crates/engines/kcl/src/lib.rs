@@ -130,8 +130,10 @@ fn entry(
 /// The documents that the program gives.
 fn evaluate(host: &dyn Host, call: &KclCall) -> Result<Vec<Node>> {
     let mut text = ask(host, call)?;
-    // The engine drops the last line break, which may belong to a string.
-    text.push(b'\n');
+    // The engine drops a stream's last line break, which may belong to a string.
+    if !text.ends_with(b"\n") {
+        text.push(b'\n');
+    }
     hydrant_yaml::parse_all(text, Dialect::V2, host.limits()).context("in KCL's output")
 }
 

@@ -96,6 +96,12 @@ fn code_is_found_beside_the_app_and_in_dependencies() {
 }
 
 #[test]
+fn a_stream_keeps_its_last_line_break() {
+    let stream = giving("import manifests", "'end\\n'") + "manifests.yaml_stream(items)";
+    check(&[("app/main.k", &stream)], &[], Ok(json!("end\n")));
+}
+
+#[test]
 fn files_as_windows_saves_them() {
     let repo = Repo::with(&[("my café/kcl.mod", "\u{feff}[package]\r\nname = 'app'")]);
     let text = format!("\u{feff}{}", giving("_text = '''é\nb'''", "_text").replace('\n', "\r\n"));
