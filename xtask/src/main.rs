@@ -3,12 +3,13 @@
 #![expect(clippy::print_stdout, clippy::print_stderr, reason = "it talks to a developer")]
 
 mod bench;
+mod dist;
 #[cfg(test)]
 mod invariants;
 mod test;
 mod tools;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -19,7 +20,8 @@ usage: cargo xtask COMMAND
 
   test [CARGO-TEST-ARGUMENT]...   install the reference tools, and run every test
   tools                           install the reference tools, and print their folder
-  bench [SCENARIO | FOLDER]...    measure Hydrant beside the real tools; see bench --help";
+  bench [SCENARIO | FOLDER]...    measure Hydrant beside the real tools; see bench --help
+  dist                            build the archive of a release";
 
 fn main() -> Result<()> {
     let mut arguments = Arguments::from_env();
@@ -27,6 +29,7 @@ fn main() -> Result<()> {
         Some("test") => test::run(&arguments.finish()),
         Some("tools") => tools::install().map(|folder| println!("{}", folder.display())),
         Some("bench") => bench::run(arguments),
+        Some("dist") => dist::run(),
         _ => bail!("{USAGE}"),
     }
 }
@@ -36,7 +39,7 @@ fn project() -> &'static Path {
     own.parent().unwrap_or(own)
 }
 
-fn target_folder() -> std::path::PathBuf {
+fn target_folder() -> PathBuf {
     project().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
 }
 
@@ -51,6 +54,11 @@ fn cargo() -> Command {
     }
     command.current_dir(project());
     command
+}
+
+fn build_release() -> Result<PathBuf> {
+    succeed(cargo().args(["build", "--locked", "--release", "--package", "hydrant"]))?;
+    Ok(target_folder().join("release/hydrant"))
 }
 
 fn succeed(command: &mut Command) -> Result<()> {

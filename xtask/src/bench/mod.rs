@@ -15,7 +15,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use pico_args::Arguments;
 
-use crate::{cargo, project, succeed, target_folder, tools};
+use crate::{build_release, project, tools};
 
 const USAGE: &str = "\
 usage: cargo xtask bench [--runs COUNT] [--hydrant BINARY] [SCENARIO | FOLDER]...
@@ -103,7 +103,7 @@ pub(crate) fn run(mut arguments: Arguments) -> Result<()> {
         arguments.opt_value_from_str("--runs")?.unwrap_or(NonZero::<usize>::MIN.saturating_add(8));
     let hydrant = match arguments.opt_value_from_str::<_, PathBuf>("--hydrant")? {
         Some(binary) => binary.canonicalize()?,
-        None => build()?,
+        None => build_release()?,
     };
     let load = sidecar::Load::from_arguments(&mut arguments)?;
     let bench = Bench { hydrant, runs, load, search_path: tools::search_path()? };
@@ -122,9 +122,4 @@ pub(crate) fn run(mut arguments: Arguments) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn build() -> Result<PathBuf> {
-    succeed(cargo().args(["build", "--release", "--package", "hydrant"]))?;
-    Ok(target_folder().join("release/hydrant"))
 }

@@ -1,0 +1,52 @@
+# Values for the argo-cd chart that add Hydrant. See docs/install.md.
+hydrant:
+  # The image that you built from deploy/Dockerfile.
+  image: null
+
+configs:
+  params:
+    # The repo-server packs the whole repository for each request, and .git is most of it.
+    reposerver.plugin.tar.exclusions: .git/*
+
+repoServer:
+  env:
+    # By default the repository is sent in messages of 1 KiB.
+    - {name: ARGOCD_CMP_CHUNK_SIZE, value: "262144"}
+  extraContainers:
+    - name: hydrant
+      image: "{{ required `set hydrant.image` .Values.hydrant.image }}"
+      args: [serve, "--metrics-address=0.0.0.0:8085"]
+      env:
+        - {name: HYDRANT_CACHE_DIR, value: /var/cache/hydrant}
+        - {name: SOPS_AGE_KEY_FILE, value: /etc/hydrant/age/keys.txt}
+      ports:
+        - {name: hydrant-metrics, containerPort: 8085}
+      resources:
+        requests: {cpu: 100m, memory: 256Mi}
+        limits: {memory: 256Mi}
+      readinessProbe:
+        exec: {command: [hydrant, health]}
+        periodSeconds: 5
+        timeoutSeconds: 6
+      livenessProbe:
+        exec: {command: [hydrant, health]}
+        periodSeconds: 30
+        timeoutSeconds: 6
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 999
+        readOnlyRootFilesystem: true
+        allowPrivilegeEscalation: false
+        capabilities: {drop: [ALL]}
+        seccompProfile: {type: RuntimeDefault}
+      volumeMounts:
+        - {name: plugins, mountPath: /home/argocd/cmp-server/plugins}
+        # Not the repo-server's /tmp, which holds every project's checkout.
+        - {name: hydrant-scratch, mountPath: /tmp}
+        - {name: hydrant-downloads, mountPath: /var/cache/hydrant}
+        - {name: hydrant-age, mountPath: /etc/hydrant/age, readOnly: true}
+  volumes:
+    - {name: hydrant-scratch, emptyDir: {}}
+    - {name: hydrant-downloads, emptyDir: {}}
+    - name: hydrant-age
+      secret: {secretName: hydrant-age, optional: true}
