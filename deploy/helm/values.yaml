@@ -11,7 +11,7 @@ configs:
 repoServer:
   env:
     # By default the repository is sent in messages of 1 KiB.
-    - {name: ARGOCD_CMP_CHUNK_SIZE, value: "262144"}
+    - {name: ARGOCD_CMP_CHUNK_SIZE, value: "65536"}
   extraContainers:
     - name: hydrant
       image: "{{ required `set hydrant.image` .Values.hydrant.image }}"

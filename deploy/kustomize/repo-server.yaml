@@ -9,7 +9,7 @@ spec:
         - name: argocd-repo-server
           env:
             # By default the repository is sent in messages of 1 KiB.
-            - {name: ARGOCD_CMP_CHUNK_SIZE, value: "262144"}
+            - {name: ARGOCD_CMP_CHUNK_SIZE, value: "65536"}
         - name: hydrant
           image: hydrant
           args: [serve, "--metrics-address=0.0.0.0:8085"]

@@ -2,6 +2,8 @@
 
 #![cfg(test)]
 
+mod deploy;
+mod docs;
 mod function;
 #[cfg(target_os = "linux")]
 mod function_images;
