@@ -12,7 +12,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 999 --no-create-home --home-dir /tmp hydrant
 COPY --from=build /source/target/release/hydrant /usr/local/bin/hydrant
-ENV XDG_DATA_HOME=/usr/local/share HYDRANT_CACHE_DIR=/var/cache/hydrant
+ENV HYDRANT_KCL_ENGINE=/usr/local/share/hydrant/kcl HYDRANT_CACHE_DIR=/var/cache/hydrant
 RUN hydrant install kcl
 # The repo-server runs as 999, and must be able to open the socket.
 USER 999
