@@ -6,6 +6,7 @@ mod bench;
 mod dist;
 #[cfg(test)]
 mod invariants;
+mod schemas;
 mod test;
 mod tools;
 
@@ -22,6 +23,8 @@ usage: cargo xtask COMMAND
   tools                           install the reference tools, and print their folder
   bench [SCENARIO | FOLDER]...    measure Hydrant beside the real tools; see bench --help
   dist                            build the archive of a release";
+  schemas                         make the built-in Kubernetes schemas from the kube-apiserver on PATH
+  bench [SCENARIO | FOLDER]...    measure Hydrant beside the real tools; see bench --help";
 
 fn main() -> Result<()> {
     let mut arguments = Arguments::from_env();
@@ -30,6 +33,7 @@ fn main() -> Result<()> {
         Some("tools") => tools::install().map(|folder| println!("{}", folder.display())),
         Some("bench") => bench::run(arguments),
         Some("dist") => dist::run(),
+        Some("schemas") => schemas::run(),
         _ => bail!("{USAGE}"),
     }
 }

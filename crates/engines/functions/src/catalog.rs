@@ -29,6 +29,13 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     builtin("annotate-apply-time-mutations", &[Release(0, 1, 0)], crate::apply_time_mutations::run),
     builtin("apply-setters", &[Release(0, 1, 1), Release(0, 2, 3)], crate::apply_setters::run),
     builtin("delete-annotations", &[Release(0, 1, 0)], crate::delete_annotations::run),
+    builtin("gatekeeper", &[Release(0, 1, 3), Release(0, 2, 1)], crate::policy::gatekeeper),
+    builtin("kubeconform", &[Release(0, 1, 3)], crate::policy::check_schemas),
+    builtin(
+        "kubeval",
+        &[Release(0, 1, 2), Release(0, 2, 1), Release(0, 3, 0)],
+        crate::policy::check_schemas,
+    ),
     builtin("remove-local-config-resources", &[Release(0, 1, 0)], crate::remove_local_config::run),
     builtin("set-annotations", &[Release(0, 1, 4)], crate::set_annotations::run),
     builtin("set-enforcement-action", &[Release(0, 1, 0)], crate::set_enforcement_action::run),
@@ -37,6 +44,11 @@ pub(crate) const BUILTINS: &[Builtin] = &[
         "set-namespace",
         &[Release(0, 1, 4), Release(0, 2, 0), Release(0, 3, 4), Release(0, 4, 5)],
         crate::set_namespace::run,
+    ),
+    builtin(
+        "starlark",
+        &[Release(0, 1, 2), Release(0, 2, 2), Release(0, 3, 0), Release(0, 4, 3), Release(0, 5, 1)],
+        crate::policy::starlark,
     ),
     builtin("upsert-resource", &[Release(0, 2, 0)], crate::upsert_resource::run),
 ];

@@ -13,6 +13,7 @@ mod depends_on;
 mod external;
 mod filter;
 mod kustomization;
+mod policy;
 mod release;
 mod remove_local_config;
 mod set_annotations;
