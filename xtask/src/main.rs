@@ -22,9 +22,8 @@ usage: cargo xtask COMMAND
   test [CARGO-TEST-ARGUMENT]...   install the reference tools, and run every test
   tools                           install the reference tools, and print their folder
   bench [SCENARIO | FOLDER]...    measure Hydrant beside the real tools; see bench --help
-  dist                            build the archive of a release";
-  schemas                         make the built-in Kubernetes schemas from the kube-apiserver on PATH
-  bench [SCENARIO | FOLDER]...    measure Hydrant beside the real tools; see bench --help";
+  dist                            build the archive of a release
+  schemas                         make the built-in Kubernetes schemas from the kube-apiserver on PATH";
 
 fn main() -> Result<()> {
     let mut arguments = Arguments::from_env();
