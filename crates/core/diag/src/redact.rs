@@ -31,7 +31,7 @@ impl Redactor {
         self.files.insert(file);
     }
 
-    /// Masks each secret as it is, line by line, quoted and in base64.
+    /// Masks each secret as it is, line by line, quoted, escaped for a URL and in base64.
     pub fn text(&self, text: &str) -> String {
         let mut hidden = vec![false; text.len()];
         for form in self.secrets.iter().flat_map(|secret| forms(secret)) {
@@ -77,6 +77,7 @@ fn forms(secret: &str) -> BTreeSet<String> {
         quoted.to_owned(),
         // Go's JSON also escapes what HTML would read.
         quoted.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026"),
+        query_escaped(secret),
         STANDARD_NO_PAD.encode(secret),
     ]);
     forms.extend(secret.lines().map(|line| line.trim().to_owned()));
@@ -90,6 +91,16 @@ fn forms(secret: &str) -> BTreeSet<String> {
     }
     forms.remove("");
     forms
+}
+
+/// As `urlquery` puts a password into a connection string.
+fn query_escaped(secret: &str) -> String {
+    let escape = |byte: u8| match byte {
+        b' ' => "+".to_owned(),
+        _ if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) => char::from(byte).into(),
+        _ => format!("%{byte:02X}"),
+    };
+    secret.bytes().map(escape).collect()
 }
 
 #[cfg(test)]
@@ -110,6 +121,12 @@ mod tests {
             assert_eq!(redactor.text(&format!("got '{form}'")), "got '[redacted]'");
         }
         assert!(redactor.text(&STANDARD_NO_PAD.encode(format!("user:{secret}"))).contains(MASK));
+    }
+
+    #[test]
+    fn masks_a_password_in_a_url() {
+        let masked = knowing("p@ss wörd/1.").text("db://app:p%40ss+w%C3%B6rd%2F1.@db");
+        assert_eq!(masked, "db://app:[redacted]@db");
     }
 
     #[test]

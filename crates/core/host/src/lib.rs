@@ -29,7 +29,7 @@ pub use path::Path;
 pub use recorder::Recorder;
 pub use remote::{Remote, RepositoryOptions, without_secrets};
 pub use services::{Decrypted, Services, Source};
-pub use sops::{SopsFormat, has_sops_metadata};
+pub use sops::{SopsFormat, has_sops_metadata, plain_manifests};
 pub use trace::Trace;
 pub use tree::Tree;
 

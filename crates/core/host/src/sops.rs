@@ -1,7 +1,9 @@
 //! Telling a file that SOPS encrypted from any other, before [`crate::Host::decrypt`] is asked.
 
-use hydrant_diag::Limits;
+use hydrant_diag::{Limits, Result, ResultExt};
 use hydrant_yaml::{Dialect, Duplicates, Node, Reader, decode_text, parse_json};
+
+use crate::{Bytes, Host, Path};
 
 const CIPHERTEXT: &str = "ENC[AES256_GCM,";
 
@@ -48,6 +50,20 @@ impl SopsFormat {
 /// A chart may have settings named `sops`, but only SOPS writes an encrypted `mac` among them.
 pub fn has_sops_metadata(document: &Node) -> bool {
     document.lookup_str(&["sops", "mac"]).is_some_and(|mac| mac.starts_with(CIPHERTEXT))
+}
+
+/// The plain text of a file of manifests, whether or not SOPS encrypted it.
+///
+/// A SopsSecret stays as it is: it is for an operator to decrypt in the cluster.
+pub fn plain_manifests(host: &dyn Host, file: &Path, content: Bytes) -> Result<Bytes> {
+    let is_for_operator = || {
+        let documents = hydrant_yaml::parse_all(&content, Dialect::V3, host.limits());
+        documents.unwrap_or_default().iter().any(|one| one.get_str("kind") == Some("SopsSecret"))
+    };
+    if SopsFormat::detect(file.name(), &content, host.limits()).is_none() || is_for_operator() {
+        return Ok(content);
+    }
+    host.decrypt(file, &content).in_file(file)
 }
 
 #[cfg(test)]

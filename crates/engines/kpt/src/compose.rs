@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 use hydrant_diag::Result;
-use hydrant_host::{Host, Path};
+use hydrant_host::{Host, Path, plain_manifests};
 use hydrant_krm::{Placement, Resource};
 
 use crate::Engines;
@@ -42,9 +42,8 @@ impl Gathering<'_> {
             return self.beside_output(package, &origins);
         }
         for file in package.object_files() {
-            for object in
-                package::documents(self.host, &self.host.read(file)?, file, &package.folder)?
-            {
+            let source = plain_manifests(self.host, file, self.host.read(file)?)?;
+            for object in package::documents(self.host, &source, file, &package.folder)? {
                 package::check_object(&object)?;
                 self.items.push(object);
             }
@@ -79,6 +78,7 @@ impl Gathering<'_> {
         if !is_config && !crate::setters::mentions(&source, LOCAL_CONFIG) {
             return Ok(());
         }
+        let source = plain_manifests(self.host, file, source)?;
         // What does not parse is a template, or else its engine has already refused it.
         let documents = package::documents(self.host, &source, file, &package.folder);
         for mut object in documents.unwrap_or_default() {

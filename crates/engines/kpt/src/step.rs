@@ -1,7 +1,7 @@
 //! One function of a pipeline, with its program and config.
 
 use hydrant_diag::{Result, bail, error};
-use hydrant_host::{Host, Path};
+use hydrant_host::{Host, Path, plain_manifests};
 use hydrant_krm::{Origin, Program, Resource};
 use hydrant_yaml::Node;
 
@@ -105,6 +105,7 @@ fn config(host: &dyn Host, function: &Function, folder: &Path, files: &[Path]) -
             "configPath {path} must be a YAML or JSON file of this package, and not be in a subpackage or in .krmignore"
         );
     }
+    let source = plain_manifests(host, &file, source)?;
     match <[Resource; 1]>::try_from(package::documents(host, &source, &file, folder)?) {
         Ok([config]) => package::check_object(&config).map(|()| Config::File(config.into())),
         Err(found) => bail!("configPath {path} must hold one object, not {}", found.len()),

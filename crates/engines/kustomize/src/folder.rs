@@ -1,8 +1,8 @@
 //! What a kustomization may read, and where its entries lead.
 
 use hydrant_diag::{Error, Limit, Limits, Result, ResultExt, bail};
-use hydrant_host::{Bytes, Host, Kind, Path, Remote, SopsFormat};
-use hydrant_krm::{DIALECT, Resource, read_resources};
+use hydrant_host::{Bytes, Host, Kind, Path, Remote, plain_manifests};
+use hydrant_krm::{Resource, read_resources};
 use hydrant_yaml::{Dialect, Node};
 
 use crate::LoadRestrictor;
@@ -154,7 +154,7 @@ impl<'a> Folder<'a> {
     }
 
     fn decrypted_if_needed(&self, file: File) -> Result<File> {
-        if is_encrypted(&file, self.limits()) { self.decrypted(file) } else { Ok(file) }
+        Ok(File { content: plain_manifests(self.host, &file.path, file.content)?, ..file })
     }
 
     fn decrypted(&self, file: File) -> Result<File> {
@@ -178,12 +178,4 @@ impl File {
     pub(crate) fn resources(&self, folder: &Folder<'_>) -> Result<Vec<Resource>> {
         read_resources(&self.content, &self.path, folder.limits())
     }
-}
-
-/// A SopsSecret does not count: it is for an operator to decrypt in the cluster.
-fn is_encrypted(file: &File, limits: &Limits) -> bool {
-    let is_for_operator = |document: &Node| document.get_str("kind") == Some("SopsSecret");
-    let documents = || hydrant_yaml::parse_all(&file.content, DIALECT, limits).unwrap_or_default();
-    SopsFormat::detect(file.path.name(), &file.content, limits).is_some()
-        && !documents().iter().any(is_for_operator)
 }

@@ -9,7 +9,14 @@ use crate::support::{Repo, failure_of, objects_of};
 const SECRET_TEMPLATE: &str = "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\n\
     stringData: {password: {{ .Values.password | quote }}}\n";
 
-/// A chart and a kustomization, each with a secret, and the key's recipient.
+const SECRET: &str =
+    "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData: {password: hunter2}\n";
+const KPTFILE: &str = "{apiVersion: kpt.dev/v1, kind: Kptfile, metadata: {name: db}, \
+    pipeline: {mutators: [{image: 'set-labels:v0.2', configPath: labels.yaml}]}}";
+const LABELS: &str = "apiVersion: v1\nkind: ConfigMap\ndata: {team: shop}\n\
+    metadata: {name: labels, annotations: {config.kubernetes.io/local-config: 'true'}}\n";
+
+/// Apps of several engines, each with a secret, and the key's recipient.
 fn repo_with_secrets() -> Option<(Repo, String)> {
     let repo = Repo::with(&[
         ("chart/Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0}"),
@@ -17,11 +24,24 @@ fn repo_with_secrets() -> Option<(Repo, String)> {
         ("chart/secrets.yaml", "password: hunter2\n"),
         ("base/kustomization.yaml", "secretGenerator: [{name: db, envs: [db.env]}]"),
         ("base/db.env", "password=hunter2\n"),
+        ("plain/secret.yaml", SECRET),
+        ("package/Kptfile", KPTFILE),
+        ("package/labels.yaml", LABELS),
+        ("package/secret.yaml", SECRET),
+        ("sops-secret.yaml", &SECRET.replace("Secret", "SopsSecret")),
+        ("operator/values.yaml", "password: hunter2\n"),
     ]);
     let key = stdout_of(&mut tool("age-keygen")?);
     repo.write(&[("../key.txt", &key)]);
     let recipient = key.split_whitespace().find(|word| word.starts_with("age1")).unwrap();
-    for file in ["chart/secrets.yaml", "base/db.env"] {
+    for file in [
+        "chart/secrets.yaml",
+        "base/db.env",
+        "plain/secret.yaml",
+        "package/labels.yaml",
+        "package/secret.yaml",
+        "operator/values.yaml",
+    ] {
         stdout_of(tool("sops")?.args(["encrypt", "-i", "--age", recipient]).arg(repo.path(file)));
     }
     Some((repo, recipient.to_owned()))
@@ -41,6 +61,41 @@ fn engines_decrypt_without_the_program() {
     assert_eq!(objects_of(&mut with_key(&repo, &CHART))[0]["stringData"]["password"], "hunter2");
     let generated = objects_of(&mut with_key(&repo, &["render", "base"]));
     assert_eq!(generated[0]["data"]["password"], "aHVudGVyMg==");
+    let plain = objects_of(&mut with_key(&repo, &["render", "plain"]));
+    assert_eq!(plain[0]["stringData"]["password"], "hunter2");
+    let labelled = objects_of(&mut with_key(&repo, &["render", "package"]));
+    assert_eq!(labelled[0]["stringData"]["password"], "hunter2");
+    assert_eq!(labelled[0]["metadata"]["labels"]["team"], "shop");
+}
+
+#[test]
+fn only_an_operators_own_kind_is_emitted_encrypted() {
+    let Some((repo, recipient)) = repo_with_secrets() else { return };
+    for app in ["plain", "package"] {
+        assert!(failure_of(&mut repo.hydrant(&["render", app]), 1).contains(&recipient));
+    }
+    repo.write(&[(
+        "operator/secret.yaml",
+        &stdout_of(
+            tool("sops")
+                .unwrap()
+                .args(["encrypt", "--encrypted-regex", "^stringData$", "--age"])
+                .arg(&recipient)
+                .arg(repo.path("sops-secret.yaml")),
+        ),
+    )]);
+    let objects = objects_of(&mut repo.hydrant(&["render", "operator"]));
+    assert!(objects[0]["stringData"]["password"].as_str().unwrap().starts_with("ENC["));
+}
+
+#[test]
+fn the_offline_flag_keeps_sops_from_a_key_service() {
+    let sealed = "apiVersion: v1\nmetadata: {}\n\
+        sops: {kms: [{arn: key}], lastmodified: '2001-12-14T00:00:00Z', mac: 'ENC[AES256_GCM,]'}";
+    let repo = Repo::with(&[("secret.yaml", sealed)]);
+    let mut render = repo.hydrant(&["render", "--offline"]);
+    let message = failure_of(render.env_remove("HYDRANT_OFFLINE").env("PATH", ""), 1);
+    assert!(message.contains("Hydrant is offline"), "{message}");
 }
 
 #[test]

@@ -114,6 +114,10 @@ impl Fetcher {
         Self { progress: Some(progress), ..self }
     }
 
+    pub fn is_offline(&self) -> bool {
+        self.settings.offline
+    }
+
     pub fn fetch(&self, remote: &Remote) -> Result<Fetched> {
         match remote {
             Remote::Chart { repository, name, version, options } => {

@@ -20,6 +20,7 @@ pub struct Bounds {
     pub limits: Limits,
     pub deadline: Option<Instant>,
     pub cancel: Cancel,
+    pub is_offline: bool,
 }
 
 pub(crate) struct Program {
@@ -50,10 +51,8 @@ impl Program {
         metadata: &Metadata,
         bounds: &Bounds,
     ) -> Result<Vec<u8>> {
-        let is_offline =
-            self.variable("HYDRANT_OFFLINE").is_some_and(|it| !matches!(it, "0" | "false"));
-        if is_offline && metadata.keys().any(|key| !matches!(key.kind, "age" | "pgp")) {
-            let message = "its key is in a remote service, and HYDRANT_OFFLINE is set";
+        if bounds.is_offline && metadata.keys().any(|key| !matches!(key.kind, "age" | "pgp")) {
+            let message = "its key is in a remote service, and Hydrant is offline";
             return Err(Error::of_kind(ErrorKind::Offline, message));
         }
         let output = self.job(sealed.format, bounds)?.run(sealed.text.as_bytes())?;

@@ -48,7 +48,8 @@ impl Services for System {
 
     fn decrypt(&self, file: &Path, content: &[u8]) -> Result<Decrypted> {
         let Programs { limits, deadline, .. } = self.programs;
-        let bounds = Bounds { limits, deadline, cancel: self.programs.cancel.clone() };
+        let (cancel, is_offline) = (self.programs.cancel.clone(), self.fetcher.is_offline());
+        let bounds = Bounds { limits, deadline, cancel, is_offline };
         hydrant_sops::decrypt(&self.keys, &file.to_string(), content, &bounds)
     }
 

@@ -2,7 +2,7 @@
 
 use hydrant_diag::{Error, Limit, Result, ResultExt, error};
 use hydrant_gostd::glob::Glob;
-use hydrant_host::{Host, Kind, Path};
+use hydrant_host::{Host, Kind, Path, plain_manifests};
 use hydrant_krm::{Resource, resources_of};
 
 use super::Engine;
@@ -84,17 +84,18 @@ fn read(host: &dyn Host, file: &Path) -> Result<Vec<Resource>> {
     if text.contains(SKIP_MARK) {
         return Ok(Vec::new());
     }
+    let names_an_object = text.contains("apiVersion") && text.contains("metadata");
+    // An encrypted values file is passed over, so it needs no key.
+    let plain = if names_an_object { plain_manifests(host, file, content)? } else { content };
     let documents = if file.name().ends_with(".json") {
-        hydrant_yaml::parse_json(text.as_bytes(), host.limits()).map(|document| vec![document])
+        hydrant_yaml::parse_json(&plain, host.limits()).map(|document| vec![document])
     } else {
-        hydrant_yaml::parse_all(text.as_bytes(), DIALECT, host.limits())
+        hydrant_yaml::parse_all(&plain, DIALECT, host.limits())
     };
     match documents.and_then(|documents| resources_of(documents, file)) {
         Ok(resources) if resources.iter().all(|one| !one.kind().is_empty()) => Ok(resources),
         // Argo CD passes over values files and the like.
-        _ if !(text.contains("apiVersion") && text.contains("metadata")) => {
-            skip("it holds no Kubernetes objects")
-        }
+        _ if !names_an_object => skip("it holds no Kubernetes objects"),
         faulty => faulty,
     }
 }

@@ -83,6 +83,13 @@ fn a_decrypted_value_reaches_neither_an_error_nor_the_log() {
 }
 
 #[test]
+fn the_server_does_not_parse_a_huge_sops_file() {
+    let huge = format!("a: {}\nsops: {{mac: 'ENC[AES256_GCM,]'}}\n", "a".repeat(2 << 20));
+    let repository = chart("plain", &[("app/secrets.yaml", &huge)]);
+    assert_says(start(&[], &[]).value(&repository, &[WITH_SECRETS]), "2 MiB for a SOPS file");
+}
+
+#[test]
 fn a_program_runs_only_for_a_project_that_is_granted_it_and_sees_no_file() {
     let editing = exec_package("sed s/plain/edited/");
     assert_says(start(&[], &[]).value(&editing, TEAM_A), "is not allowed to run");

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use hydrant_diag::{Error, Limit, Result};
+use hydrant_diag::{Error, ErrorKind, Limit, Result};
 use hydrant_host::{Command, Kind, Remote, Services, Source, Trace, Tree};
 use hydrant_sandbox::{Output, Process};
 
@@ -19,6 +19,8 @@ use crate::report::Step;
 const SLACK_BYTES: u64 = 16 << 20;
 /// How long a worker may wait for a download while other requests wait for its memory.
 const DOWNLOAD_PATIENCE: Duration = Duration::from_secs(1);
+/// The server parses a SOPS file outside any worker's share of memory. The largest Secret fits.
+const MOST_ENCRYPTED_BYTES: usize = 2 << 20;
 const TICK: Duration = Duration::from_millis(50);
 
 pub(super) enum Ending {
@@ -87,6 +89,9 @@ impl<'a> Supervisor<'a> {
                     Some((_, Ok(source))) => answer(source.tree.as_ref(), &question, &path),
                     _ => Err(io::Error::other("there is no such source")),
                 },
+                Message::Decrypt { file, content } if content.len() > MOST_ENCRYPTED_BYTES => {
+                    wire::encode(&Err::<(), _>(too_large_to_decrypt().in_file(file)))
+                }
                 Message::Decrypt { file, content } => {
                     wire::encode(&self.services.decrypt(&file, &content))
                 }
@@ -142,6 +147,12 @@ impl<'a> Supervisor<'a> {
             }
         })
     }
+}
+
+fn too_large_to_decrypt() -> Error {
+    let most = MOST_ENCRYPTED_BYTES >> 20;
+    Error::of_kind(ErrorKind::Limit, format!("over the limit of {most} MiB for a SOPS file"))
+        .with_hint("split it, or encrypt only the file that holds the secrets")
 }
 
 fn answer(tree: &dyn Tree, question: &Question, path: &str) -> io::Result<Vec<u8>> {

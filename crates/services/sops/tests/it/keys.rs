@@ -96,7 +96,8 @@ fn pgp_goes_to_the_program() {
 fn a_remote_key_is_not_asked_for_offline() {
     let sealed =
         "sops: {kms: [{arn: key}], lastmodified: '2001-12-14T00:00:00Z', mac: 'ENC[AES256_GCM,]'}";
-    let result =
-        decrypt(&keys_with(&[("HYDRANT_OFFLINE", "1"), ("PATH", "/nowhere")]), "a.yaml", sealed);
+    let offline = Bounds { is_offline: true, ..Bounds::default() };
+    let keys = keys_with(&[("PATH", "/nowhere")]);
+    let result = hydrant_sops::decrypt(&keys, "a.yaml", sealed.as_bytes(), &offline);
     assert_eq!(result.err().unwrap().kind(), ErrorKind::Offline);
 }
