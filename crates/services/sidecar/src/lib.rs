@@ -51,6 +51,7 @@ const REQUEST_STACK_BYTES: usize = 64 << 20;
 pub fn serve(settings: &Settings) -> Result<u8> {
     let failed = |cause| Error::unavailable(format!("cannot start the server: {cause}"));
     let mut builder = tokio::runtime::Builder::new_current_thread();
+    builder.on_thread_park(upload::let_chunks_gather);
     let runtime =
         builder.enable_all().thread_stack_size(REQUEST_STACK_BYTES).build().map_err(failed)?;
     let outcome = match std::process::id() {

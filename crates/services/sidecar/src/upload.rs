@@ -1,6 +1,9 @@
 //! Carries a stream's chunks from the connection's task to the thread that spools them.
 
+use std::cell::Cell;
 use std::io::{self, BufRead, Read};
+use std::thread;
+use std::time::Duration;
 
 use bytes::{Buf, Bytes, BytesMut};
 use hydrant_diag::{Result, bail};
@@ -12,6 +15,24 @@ use crate::protocol::{AppStreamRequest, Metadata};
 
 /// Waking a thread for each 1 KiB chunk would cost more than inflating it.
 const BATCH_BYTES: usize = 128 << 10;
+
+/// An upload of no more than this is not worth any delay.
+const FEW_CHUNKS: usize = 16;
+/// The socket holds about as many chunks as can be inflated in this time.
+const GATHERING_TIME: Duration = Duration::from_millis(1);
+
+thread_local! {
+    /// A large upload has delivered a chunk since this thread was last idle.
+    static EXPECTS_CHUNKS: Cell<bool> = const { Cell::new(false) };
+}
+
+/// For the connections' thread, before it waits. A sender that writes each chunk by itself would
+/// otherwise wake it each time, which doubles the cost of an upload.
+pub(crate) fn let_chunks_gather() {
+    if EXPECTS_CHUNKS.take() {
+        thread::sleep(GATHERING_TIME);
+    }
+}
 
 pub(crate) async fn read_metadata(incoming: &mut Incoming) -> Result<Metadata, Status> {
     let first = incoming.next::<AppStreamRequest>().await?.and_then(|message| message.metadata);
@@ -29,15 +50,19 @@ impl Sender {
     /// Passes chunks on until the stream ends or the [`Upload`] is dropped.
     pub(crate) async fn forward(self, incoming: &mut Incoming) -> Result<(), Status> {
         let mut batch = BytesMut::new();
+        let mut chunks = 0usize;
         while let Some(message) = incoming.next::<AppStreamRequest>().await? {
             let Some(file) = message.file else {
                 return Err(Status::new(Code::InvalidArgument, "a message holds no chunk"));
             };
             batch.extend_from_slice(&file.chunk);
+            chunks += 1;
+            EXPECTS_CHUNKS.set(chunks > FEW_CHUNKS);
             if batch.len() >= BATCH_BYTES && self.0.send(batch.split().freeze()).await.is_err() {
                 return Ok(());
             }
         }
+        EXPECTS_CHUNKS.set(false);
         // A reader that has stopped has an error of its own to report.
         let _ = self.0.send(batch.freeze()).await;
         Ok(())
