@@ -196,3 +196,27 @@ fn an_app_rolls_back_to_the_real_tool_where_that_is_allowed() {
     assert_says(value(&repository, TEAM_A, &prying), "permission denied");
     assert_eq!(fs::read_dir(sidecar.scratch.path().join("work")).unwrap().count(), 0);
 }
+
+#[test]
+fn no_app_skips_its_projects_validator_even_if_it_was_cached() {
+    let (sidecar, config) = start_with_config(None, "", &[]);
+    let repository = chart("forbidden", &[]);
+    assert_eq!(sidecar.value(&repository, TEAM_A), "forbidden");
+    let validators = r#"projects:
+  a:
+    validators:
+    - image: starlark:v0.5
+      config:
+        apiVersion: fn.kpt.dev/v1alpha1
+        kind: StarlarkRun
+        metadata: {name: policy}
+        source: |
+          [fail("not this") for item in ctx.resource_list["items"] if item["data"]["value"] == "forbidden"]
+"#;
+    write_config(&config, validators);
+    let refusal = sidecar.value(&repository, TEAM_A);
+    assert_says(&refusal, "refused by a validator of the project");
+    assert_says(&refusal, "not this");
+    assert_eq!(sidecar.value(&chart("allowed", &[]), TEAM_A), "allowed");
+    assert_eq!(sidecar.value(&repository, TEAM_B), "forbidden");
+}
