@@ -10,7 +10,7 @@ use clap::Args;
 use hydrant_diag::{Error, Limit, Limits, Redactor, Result, Warning, error};
 use hydrant_fetch::{Access, Fetcher, Settings};
 use hydrant_host::{Budget, Host, Path, Recorder};
-use hydrant_sandbox::Job;
+use hydrant_sandbox::{Confinement, Job};
 use hydrant_system::{DiskTree, Keys, Programs, System};
 
 #[derive(Args, Clone, Default)]
@@ -41,6 +41,7 @@ pub(crate) struct Outcome<T> {
     pub(crate) warnings: Vec<Warning>,
     /// For whatever else is shown of the result.
     pub(crate) redactor: Redactor,
+    pub(crate) used_remotes: bool,
 }
 
 impl Checkout {
@@ -120,7 +121,7 @@ impl Checkout {
         );
         let result = work(&host).map_err(|error| self.localize(host.redact(error)));
         let warnings = host.warnings().into_iter().map(|warning| self.localize(warning)).collect();
-        Outcome { result, warnings, redactor: host.redactor() }
+        Outcome { result, warnings, redactor: host.redactor(), used_remotes: host.used_remotes() }
     }
 
     /// The user's own `program`, in the user's environment. The real tools can take minutes.
@@ -135,7 +136,14 @@ impl Checkout {
         let limits = self.limits().with(Limit::Seconds, LONGEST_SECONDS);
         let quiet =
             [("HELMFILE_UPGRADE_NOTICE_DISABLED", "1"), ("SOPS_DISABLE_VERSION_CHECK", "1")];
-        Ok(Job::new(found, &limits).variables(self.variables.clone()).variables(quiet))
+        let job = Job::new(found, &limits).variables(self.variables.clone()).variables(quiet);
+        // These two have no offline mode, and unlike the other tools need no socket on this machine.
+        if self.is_offline() && matches!(program, "helm" | "kustomize") {
+            return Ok(
+                job.confine(Confinement::default().read_only("/").writable("/").best_effort())
+            );
+        }
+        Ok(job)
     }
 
     fn system(&self, deadline: Instant) -> System {
@@ -162,12 +170,24 @@ impl Checkout {
         if self.root.parent().is_some() {
             return error;
         }
-        error.map_file(|file| {
-            let absolute = self.root.join(&file);
-            let current = env::current_dir().unwrap_or_default();
-            let shown = absolute.strip_prefix(current).unwrap_or(&absolute);
-            if absolute.exists() { shown.display().to_string() } else { file }
-        })
+        let current = env::current_dir().unwrap_or_default();
+        let shown = |path: &str| {
+            let absolute = self.root.join(path);
+            let from_here =
+                absolute.strip_prefix(&current).ok().filter(|path| !path.as_os_str().is_empty());
+            from_here.unwrap_or(&absolute).display().to_string()
+        };
+        // A message may name a missing file, so its folder tells a path from other words.
+        let is_path = |word: &str| {
+            let folder = word.rsplit_once('/').map(|(folder, _)| folder);
+            word.starts_with(char::is_alphanumeric)
+                && folder
+                    .is_some_and(|folder| folder.contains('/') && self.root.join(folder).is_dir())
+        };
+        let reword = |word: &str| if is_path(word) { shown(word) } else { word.to_owned() };
+        error
+            .map_file(|file| if self.root.join(&file).exists() { shown(&file) } else { file })
+            .map_message(|message| message.split(' ').map(reword).collect::<Vec<_>>().join(" "))
     }
 }
 

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use hydrant_diag::{Error, Result, bail, error};
 use hydrant_krm::Resource;
+use hydrant_render::{Engine, Plan, Rendered, Request, Value};
 
 use crate::checkout::Checkout;
 
@@ -22,17 +23,37 @@ const LONGEST_STEM: usize = 200;
 pub(crate) fn check_is_no_source(
     checkout: &Checkout,
     folder: &Path,
-    resources: &[Resource],
+    request: &Request,
+    rendered: &Rendered,
 ) -> Result<()> {
-    let Ok(inside) = checkout.path_of(folder) else { return Ok(()) };
-    match resources.iter().find(|resource| resource.origin.file.parent() == inside) {
-        Some(resource) => {
-            let source = &resource.origin.file;
-            Err(error!("--out-dir {} holds {source}, which the app reads", folder.display())
-                .with_hint("choose a folder outside the app"))
-        }
-        None => Ok(()),
+    let refuse = |reason: String| {
+        Err(error!("--out-dir {} {reason}", folder.display())
+            .with_hint("choose a folder outside the app"))
+    };
+    let mut sources = rendered.resources.iter().map(|resource| &resource.origin.file);
+    if let Ok(inside) = checkout.path_of(folder)
+        && let Some(source) = sources.find(|source| source.parent() == inside)
+    {
+        return refuse(format!("holds {source}, which the app reads"));
     }
+    let is_in_app =
+        |place: PathBuf| checkout.path_of(&place).is_ok_and(|at| at.starts_with(&request.app));
+    if reads_every_folder(request, rendered.plan) && nearest_existing(folder).is_some_and(is_in_app)
+    {
+        return refuse("is in the app, so the next render would read it".to_owned());
+    }
+    Ok(())
+}
+
+fn reads_every_folder(request: &Request, plan: Plan) -> bool {
+    let given = |name| request.parameters.get(name);
+    let recurses = matches!(given("directory-recurse"), Some(Value::Text(text)) if text == "true");
+    let selects = given("directory-include").or(given("directory-exclude")).is_some();
+    plan.engine == Engine::Kpt || (recurses && !selects)
+}
+
+fn nearest_existing(folder: &Path) -> Option<PathBuf> {
+    std::path::absolute(folder).ok()?.ancestors().find_map(|above| above.canonicalize().ok())
 }
 
 pub(crate) fn write(

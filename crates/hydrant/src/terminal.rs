@@ -36,6 +36,20 @@ pub(crate) fn print_error(error: &Error) {
     print_labelled(RED, "error", error);
 }
 
+/// Before a failure, only as many as keep the whole message short: Argo CD shows it in a small box.
+pub(crate) fn print_warnings(warnings: &[Warning], failure: Option<&Error>) {
+    const LONGEST_FAILURE: usize = 1800;
+
+    let length = |message: &Error| message.to_string().len() + "warning: \n".len();
+    let mut room =
+        failure.map_or(usize::MAX, |error| LONGEST_FAILURE.saturating_sub(length(error)));
+    for warning in warnings {
+        let Some(left) = room.checked_sub(length(warning)) else { return };
+        room = left;
+        print_warning(warning);
+    }
+}
+
 pub(crate) fn print_warning(warning: &Warning) {
     print_labelled(YELLOW, "warning", warning);
 }

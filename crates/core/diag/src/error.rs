@@ -155,6 +155,13 @@ impl Error {
         self
     }
 
+    /// Rewrites the message, for such a reader too.
+    #[must_use]
+    pub fn map_message(mut self, reword: impl FnOnce(&str) -> String) -> Self {
+        self.0.message = reword(&self.0.message);
+        self
+    }
+
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }

@@ -71,6 +71,10 @@ impl<'a> Recorder<'a> {
         self.with_trace(|trace| trace.is_volatile)
     }
 
+    pub fn used_remotes(&self) -> bool {
+        !lock(&self.mounts).is_empty()
+    }
+
     pub fn into_trace(self) -> Trace {
         let mut trace = self.with_trace(std::mem::take);
         trace.is_incomplete |= !self.records_facts;

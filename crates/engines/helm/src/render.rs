@@ -26,7 +26,7 @@ impl Chart {
         release.check_name()?;
 
         let values = values::given(host, release, helm)?;
-        let root = Instance::resolve(self, &values, host.limits()).in_file(self.metadata_path())?;
+        let root = Instance::resolve(self, &values, host.budget()).in_file(self.metadata_path())?;
         if !release.skip_schema_validation {
             schema::validate(host, &root, &values, "")?;
         }

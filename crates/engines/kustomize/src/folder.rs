@@ -8,6 +8,9 @@ use hydrant_yaml::{Dialect, Node};
 use crate::LoadRestrictor;
 use crate::git_address::{GitAddress, is_http_url};
 
+/// Bases that each name the next one twice double the work at every level.
+const STEPS_PER_FOLDER: u64 = 2_500;
+
 /// The folder of a kustomization.
 pub(crate) struct Folder<'a> {
     host: &'a dyn Host,
@@ -124,6 +127,7 @@ impl<'a> Folder<'a> {
             bail!("the folder {path} holds a kustomization that is already being built");
         }
         self.limits().check(Limit::SourceDepth, chain().count() as u64)?;
+        self.host.budget().spend(STEPS_PER_FOLDER)?;
         Ok(Folder { host: self.host, path, restrictor, outer: Some(self), is_imagined: false })
     }
 

@@ -9,11 +9,12 @@ mod engine;
 mod finish;
 mod parameter;
 
-use hydrant_diag::{Result, bail};
+use hydrant_diag::{Result, bail, error};
 use hydrant_host::{Host, Kind, Path};
 use hydrant_krm::Resource;
 
 pub use destination::Destination;
+pub use engine::helm::release as helm_release;
 pub use engine::kcl::KCL_OPTION_PREFIX;
 pub use engine::kpt::functions;
 pub use engine::variables::expand as expand_variables;
@@ -43,7 +44,10 @@ pub fn render(host: &dyn Host, request: &Request) -> Result<Rendered> {
     let Request { app, parameters, only } = request;
     match host.kind(app)? {
         Some(Kind::Folder) => {}
-        Some(_) => bail!("{app} is not a folder"),
+        Some(_) => {
+            let hint = "name the folder that holds it; helm-chart can then name a packaged chart";
+            return Err(error!("{app} is not a folder").with_hint(hint));
+        }
         None => bail!("{app} does not exist"),
     }
     if parameters.is_on(&REFERENCE_TOOLS) {

@@ -64,16 +64,16 @@ impl Render {
         };
         let outcome = checkout.with_host(|host| {
             // The process is about to end, which frees the objects faster.
-            let resources = ManuallyDrop::new(hydrant_render::render(host, &request)?.resources);
-            let documents = self.output.encode(&resources, host.limits())?;
-            Ok((resources, documents))
+            let rendered = ManuallyDrop::new(hydrant_render::render(host, &request)?);
+            let documents = self.output.encode(&rendered.resources, host.limits())?;
+            Ok((rendered, documents))
         });
-        outcome.warnings.iter().for_each(terminal::print_warning);
-        let (resources, documents) = outcome.result?;
+        terminal::print_warnings(&outcome.warnings, outcome.result.as_ref().err());
+        let (rendered, documents) = outcome.result?;
         match &self.out_dir {
             Some(folder) => {
-                out_dir::check_is_no_source(&checkout, folder, &resources)?;
-                out_dir::write(folder, &resources, &documents, self.output.extension())?;
+                out_dir::check_is_no_source(&checkout, folder, &request, &rendered)?;
+                out_dir::write(folder, &rendered.resources, &documents, self.output.extension())?;
             }
             None => terminal::print_data(self.output.stream(&documents))?,
         }

@@ -40,6 +40,8 @@ fn a_refusal_or_a_failed_render_changes_nothing() {
     let repo = Repo::with(&[("app/a.yaml", &config_map("a")), ("out/configmap_a.yaml", "mine")]);
     assert!(repo.refusal(RENDER).contains("was not written by Hydrant"));
     assert!(repo.refusal(&["app", "--out-dir", "app"]).contains("which the app reads"));
+    assert!(repo.refusal(&["app", "-R", "--out-dir", "app/new/out"]).contains("is in the app"));
+    assert!(!repo.path("app/new").exists());
 
     repo.write(&[("out/.hydrant-files", "# hydrant out-dir v1\n../app/a.yaml\n")]);
     assert!(repo.refusal(RENDER).contains("is damaged"));

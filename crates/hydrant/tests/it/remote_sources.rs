@@ -209,3 +209,48 @@ fn a_docker_credential_helper_is_asked() {
         ["2.0.0"]
     );
 }
+
+#[test]
+fn a_schema_follows_references_to_urls() {
+    let repo = Repo::with(&[
+        ("app/Chart.yaml", &chart_needing("app", &[])),
+        ("app/templates/a.yaml", &config_map("a")),
+        ("../site/top.json", r#"{"properties": {"port": {"$ref": "more.json#/$defs/port"}}}"#),
+        ("../site/more.json", r#"{"$defs": {"port": {"type": "integer"}}}"#),
+    ]);
+    let server = Server::for_folder(&repo.path("../site"));
+    let refer_to = |file: &str| {
+        let schema = format!(r#"{{"$ref": "{}/{file}"}}"#, server.url());
+        repo.write(&[("app/values.schema.json", &schema)]);
+    };
+    let render = |setting| repo.online(&["render", "app", "--set", setting]);
+    refer_to("top.json");
+    assert!(repo.refusal(&["app"]).contains("top.json"));
+    assert!(server.requests().is_empty());
+    assert_eq!(names(&objects_of(&mut render("port=80"))), ["a"]);
+    assert!(failure_of(&mut render("port=web"), 1).contains("do not meet the schema: port: "));
+    refer_to("none.json");
+    assert!(failure_of(&mut render("port=80"), 1).contains("none.json"));
+}
+
+#[test]
+fn an_offline_verify_keeps_the_real_tool_offline_too() {
+    let repo = Repo::with(&[]);
+    let Some(server) = chart_server(&repo, &["1.0.0"]) else { return };
+    repo.write(&[
+        ("stored/Chart.yaml", &chart_needing("app", &[("web", "1.0.0", &server.url())])),
+        ("broken/Chart.yaml", &chart_needing("app", &[("web", "1.0.0", &server.url())])),
+    ]);
+    objects_of(&mut repo.online(&["render", "stored"]));
+    let before = server.requests().len();
+    let report = stdout_of(&mut repo.hydrant(&["verify", "stored"]));
+    assert!(report.contains("not compared stored"), "{report}");
+
+    // Hydrant fails before it needs the server, and Helm would ask the server first.
+    repo.write(&[("broken/Chart.lock", "digest: wrong")]);
+    let report = stdout_of(&mut repo.hydrant(&["verify", "broken"]));
+    assert!(report.contains("both fail"), "{report}");
+    if hydrant_sandbox::missing_features().is_empty() {
+        assert_eq!(server.requests().len(), before);
+    }
+}

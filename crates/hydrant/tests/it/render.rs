@@ -82,3 +82,42 @@ fn the_plain_example_renders() {
     let example = project().join("examples/directory");
     assert_eq!(names(&Repo::with(&[]).render(&[example.to_str().unwrap()])), ["shop", "quota"]);
 }
+
+#[test]
+fn warnings_do_not_bury_a_failure() {
+    let many: String = (0..99).map(|at| config_map(&format!("a{}", at / 2)) + "---\n").collect();
+    let repo = Repo::with(&[("app/a.yaml", &(many + "apiVersion: v1\nmetadata: {}\n"))]);
+    let message = repo.refusal(&["app"]);
+    assert!(message.len() < 2000 && message.contains("has no kind"), "{message}");
+}
+
+#[test]
+fn bases_and_subcharts_that_double_at_every_level_run_out_of_steps() {
+    let repo = Repo::with(&[("bases/30/kustomization.yaml", "resources: []")]);
+    let mut chart = "chart".to_owned();
+    for level in 0..30 {
+        let bases = format!("resources: [../{0}, ../{0}/]", level + 1);
+        let aliases = "[{name: a, version: 1.0.0, alias: b}, {name: a, version: 1.0.0, alias: c}]";
+        let dependencies = if level < 29 { aliases } else { "[]" };
+        let metadata =
+            format!("{{apiVersion: v2, name: a, version: 1.0.0, dependencies: {dependencies}}}");
+        repo.write(&[
+            (&format!("bases/{level}/kustomization.yaml"), &bases),
+            (&format!("{chart}/Chart.yaml"), &metadata),
+        ]);
+        chart += "/charts/a";
+    }
+    for app in ["bases/0", "chart"] {
+        let mut render = repo.hydrant(&["render", app]);
+        let message = failure_of(render.env("HYDRANT_MAX_TEMPLATE_STEPS", "500000"), 1);
+        assert!(message.contains("HYDRANT_MAX_TEMPLATE_STEPS"), "{message}");
+    }
+}
+
+#[test]
+fn without_a_repository_a_message_names_paths_from_the_current_folder() {
+    let repo = Repo::with(&[("app/kustomization.yaml", "resources: [gone.yaml]")]);
+    std::fs::remove_dir(repo.path(".git")).unwrap();
+    let message = repo.refusal(&["app"]);
+    assert_eq!(message, "error: app/kustomization.yaml:1: app/gone.yaml does not exist\n");
+}

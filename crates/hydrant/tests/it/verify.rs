@@ -95,3 +95,15 @@ fn an_app_that_needs_the_network_is_not_compared_offline() {
     assert_has(&report, &["not compared ./shop", "chart web 1.0.0", "1 not compared"]);
     assert!(!repo.path("../bin/helm.started").exists() && server.requests().is_empty());
 }
+
+#[test]
+fn helm_gets_the_files_and_parameters_that_argo_cd_would_give_it() {
+    let Some(_) = find_tool("helm") else { return };
+    let repo = Repo::with(&[
+        ("Chart.yaml", CHART),
+        ("templates/a.yaml", &config_map("'{{ .Values.stage }}-{{ .Values.team }}'")),
+        ("env/prod.yaml", "stage: prod"),
+    ]);
+    let arguments = ["verify", "-f", "env/*.yaml", "--param", "helm-parameters=team=a,b"];
+    assert_has(&verify(&mut repo.hydrant(&arguments)).1, &["1 same, 0 fail"]);
+}

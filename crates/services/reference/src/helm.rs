@@ -2,16 +2,36 @@
 
 use std::path::Path as DiskPath;
 
-use hydrant_diag::Result;
-use hydrant_render::DIALECT;
+use hydrant_diag::{ErrorKind, Result};
+use hydrant_helm::{Release, SECRETS_SCHEME, Setting, ValuesSource};
+use hydrant_render::{DIALECT, helm_release};
 
 use crate::scratch::Scratch;
 use crate::{Answer, App, Arguments};
 
 const MISSING_DEPENDENCY: &str = "missing in charts/ directory";
 
+/// The parameters that reach Helm through the [`Release`].
+const IN_RELEASE: [&str; 8] = [
+    "helm-ignore-missing-values-files",
+    "helm-parameters",
+    "helm-string-parameters",
+    "helm-set",
+    "helm-set-string",
+    "helm-set-json",
+    "helm-set-literal",
+    "helm-set-file",
+];
+
 pub(crate) fn template(app: &App<'_>) -> Result<Answer> {
-    let (words, inline_values) = arguments(app)?;
+    let release = match helm_release(app.destination.host, app.folder, app.destination.parameters) {
+        // Argo CD would refuse these parameters, and not run Helm.
+        Err(error) if error.kind() == ErrorKind::Input => {
+            return Ok(Answer::Refusal(error.headline()));
+        }
+        release => release?,
+    };
+    let (words, inline_values) = arguments(app, &release)?;
     let template = |folder: &DiskPath| {
         app.answer((app.job)("helm")?.arguments(&words).folder(folder), inline_values.as_bytes())
     };
@@ -28,7 +48,7 @@ pub(crate) fn template(app: &App<'_>) -> Result<Answer> {
 }
 
 /// The command's words, and its standard input.
-fn arguments(app: &App<'_>) -> Result<(Vec<String>, String)> {
+fn arguments(app: &App<'_>, release: &Release) -> Result<(Vec<String>, String)> {
     let destination = app.destination;
     let mut arguments = Arguments::new(destination.parameters, &["template"]);
     let namespace = destination.namespace().unwrap_or_else(|| "default".to_owned());
@@ -36,25 +56,20 @@ fn arguments(app: &App<'_>) -> Result<(Vec<String>, String)> {
     arguments.flag("kube-version", destination.kube_version());
     arguments.flag("api-versions", destination.api_versions());
 
-    let may_be_missing = arguments.is_on("helm-ignore-missing-values-files");
-    let files = arguments.items("helm-values-files").into_iter().filter_map(|file| {
-        let on_disk = match file.strip_prefix('/') {
-            _ if file.contains("://") => return Some(file),
-            Some(from_root) => app.root.join(from_root),
-            None => app.disk_folder().join(file),
-        };
-        (!may_be_missing || on_disk.exists()).then(|| on_disk.display().to_string())
-    });
-    arguments.flag("values", files);
+    let written = arguments.items("helm-values-files");
+    arguments
+        .flag("values", release.values.iter().filter_map(|one| values_file(app, one, &written)));
     let inline_values = arguments.text("helm-values");
     arguments.flag("values", inline_values.iter().map(|_| "-".to_owned()));
 
+    for Setting { kind, text } in &release.settings {
+        arguments.push(format!("{}={text}", kind.flag()));
+    }
+    for parameter in IN_RELEASE {
+        arguments.items(parameter);
+    }
+
     for (parameter, flag) in [
-        ("helm-set", "set"),
-        ("helm-set-string", "set-string"),
-        ("helm-set-json", "set-json"),
-        ("helm-set-literal", "set-literal"),
-        ("helm-set-file", "set-file"),
         ("helm-repository", "repo"),
         ("helm-chart-version", "version"),
         ("helm-pass-credentials", "pass-credentials"),
@@ -73,6 +88,20 @@ fn arguments(app: &App<'_>) -> Result<(Vec<String>, String)> {
     arguments.push(name.unwrap_or_else(|| "release-name".to_owned()));
     arguments.push(chart.unwrap_or_else(|| ".".to_owned()));
     Ok((arguments.finish()?, inline_values.unwrap_or_default()))
+}
+
+/// A file that was `written` for helm-secrets keeps its prefix, without which Helm cannot read it.
+fn values_file(app: &App<'_>, source: &ValuesSource, written: &[String]) -> Option<String> {
+    match source {
+        ValuesSource::File(path) => {
+            let names_it =
+                |item: &String| item.starts_with(SECRETS_SCHEME) && item.ends_with(path.name());
+            let scheme = if written.iter().any(names_it) { SECRETS_SCHEME } else { "" };
+            Some(format!("{scheme}{}", app.root.join(path.as_str()).display()))
+        }
+        ValuesSource::Url(url) => Some(url.clone()),
+        _ => None,
+    }
 }
 
 /// Helm only builds from repositories that were added, so they are, to a list of our own.

@@ -9,7 +9,10 @@ use crate::syntax::tree::{Expression, Kind, Run, Span};
 use crate::{Arguments, Function, Str, Value};
 
 /// Copying or scanning this much of a string counts as one step.
-const BYTES_PER_STEP: usize = 256;
+const BYTES_PER_STEP: usize = 32;
+
+/// A call takes about as long as this many turns of an empty loop.
+const STEPS_PER_CALL: usize = 4;
 
 /// The arguments of a call, as they are evaluated.
 #[derive(Default)]
@@ -130,20 +133,22 @@ impl Context<'_> {
         arguments.missing = gathered.missing;
         arguments.receivers = gathered.receivers;
         (function.call)(self, arguments)
-            .and_then(|value| self.pay_for(&value).map(|()| value))
+            .and_then(|value| self.pay_for(&gathered.values, &value).map(|()| value))
             .map_err(|error| self.failed_call(frame, error, Some(function.name), span))
     }
 
-    /// Charges for a result by its size, so that no loop can double one for long.
+    /// Charges by size, so that no loop can double a result, or read a large text, for long.
     #[inline]
-    fn pay_for(&mut self, result: &Value) -> Result<()> {
+    fn pay_for(&mut self, arguments: &[Value], result: &Value) -> Result<()> {
         let bytes = match result {
             Value::String(text) => text.len(),
             Value::List(list) => size_of_val::<[Value]>(list),
             _ => 0,
         };
         self.check_size(bytes)?;
-        self.spend(1 + bytes / BYTES_PER_STEP)
+        let read: usize =
+            arguments.iter().filter_map(Value::as_string).map(|text| text.len()).sum();
+        self.spend(STEPS_PER_CALL + (read + bytes) / BYTES_PER_STEP)
     }
 
     fn short_circuit(

@@ -2,6 +2,7 @@
 
 use hydrant_diag::{Result, bail, error};
 
+use super::ENTRY_STEPS;
 use super::convert::to_text;
 use crate::convert::check_walk;
 use crate::{Context, Element, Function, List, Map, Rest, Str, Type, Value, functions};
@@ -111,7 +112,7 @@ fn merge_into(
         return Ok(());
     }
     check_walk(context.limits(), depth, 0)?;
-    context.spend(source.len())?;
+    context.spend(source.len() * ENTRY_STEPS)?;
     for (key, incoming) in source.entries() {
         let existing = target.lookup(&key).unwrap_or_default();
         if let (Value::Map(existing), Value::Map(incoming)) = (&existing, &incoming) {

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use hydrant_diag::{Error, Result};
 
+use super::ENTRY_STEPS;
 use crate::convert::check_walk;
 use crate::{Context, Function, Value, functions};
 
@@ -27,7 +28,7 @@ pub(super) fn deep_equal(context: &mut Context, left: &Value, right: &Value) -> 
 
 fn equal_at(context: &mut Context, left: &Value, right: &Value, depth: usize) -> Result<bool> {
     check_walk(context.limits(), depth, 0)?;
-    context.spend(1)?;
+    context.spend(ENTRY_STEPS)?;
     if left.type_name() != right.type_name() {
         return Ok(false);
     }

@@ -64,6 +64,9 @@ pub const TOML_WITHOUT_EXPONENTS: &[Function] = toml::WITHOUT_EXPONENTS;
 /// What a call that takes milliseconds counts for, so that the deadline is checked before each.
 const SLOW_CALL_STEPS: usize = 20_000;
 
+/// What comparing or merging one entry counts for.
+const ENTRY_STEPS: usize = 4;
+
 /// Fails if a list of `count` items would be over the limits.
 fn reserve_items(context: &mut Context, count: usize) -> Result<()> {
     context.check_size(count.saturating_mul(size_of::<Value>()))?;

@@ -116,6 +116,8 @@ fn a_map_that_holds_itself_can_be_read_but_not_printed() {
 fn endless_work_is_refused() {
     let few_steps = Limits::default().with(Limit::TemplateSteps, 10_000);
     check_refused("{{ range 1000000000000 }}{{ end }}", few_steps, Limit::TemplateSteps);
+    let rereading = r#"{{ $text := printf "%9999d" 1 }}{{ range 99 }}{{ eq $text "" }}{{ end }}"#;
+    check_refused(rereading, few_steps, Limit::TemplateSteps);
     let few_bytes = Limits::default().with(Limit::OutputBytes, 1_000);
     for source in [
         "{{ range 1000000 }}text{{ end }}",

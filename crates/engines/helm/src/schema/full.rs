@@ -1,16 +1,18 @@
 //! Validation by every dialect of JSON Schema, with the Rust edition of the library that Helm uses.
 
 use boon::{CompileError, Compiler, ErrorKind, Schemas, UrlLoader, ValidationError};
-use hydrant_diag::{Error, Result, error};
+use hydrant_diag::{Error, Limit, Result, ResultExt, error};
+use hydrant_host::{Host, Remote, without_secrets};
 use serde_json::Value as Json;
 
+use super::parse;
 use crate::HelmVersion;
 
 const SCHEMA_URL: &str = "file:///values.schema.json";
 const MOST_FAULTS: usize = 8;
 const SKIP_HINT: &str = "the parameter helm-skip-schema-validation turns the check off";
 
-/// Reads no file and no URL.
+/// Reads no file and no URL. A loader cannot borrow the host, so [`validate`] does the fetching.
 struct NoLoader(HelmVersion);
 
 impl UrlLoader for NoLoader {
@@ -24,6 +26,7 @@ impl UrlLoader for NoLoader {
 
 /// `section` is the dotted path of `values` among the release's values.
 pub(super) fn validate(
+    host: &dyn Host,
     schema: Json,
     values: &Json,
     section: &str,
@@ -32,10 +35,29 @@ pub(super) fn validate(
     let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
     compiler.use_loader(Box::new(NoLoader(helm)));
     compiler.add_resource(SCHEMA_URL, schema).map_err(unusable)?;
-    let index = compiler.compile(SCHEMA_URL, &mut schemas).map_err(unusable)?;
+    let mut fetched = 0;
+    let index = loop {
+        let url = match compiler.compile(SCHEMA_URL, &mut schemas) {
+            Err(CompileError::LoadUrlError { url, .. }) if is_remote(&url) => url,
+            compiled => break compiled.map_err(unusable)?,
+        };
+        fetched += 1;
+        host.limits().check(Limit::SourceDepth, fetched).context("the schema's references")?;
+        let document = fetch(host, &url).map_err(|error| error.with_hint(SKIP_HINT))?;
+        compiler.add_resource(&url, document).map_err(unusable)?;
+    };
     schemas.validate(values, index).map_err(|failure| {
         error!("the values do not meet the schema: {}", faults(&failure, section))
     })
+}
+
+fn is_remote(url: &str) -> bool {
+    url.starts_with("https://") || url.starts_with("http://")
+}
+
+fn fetch(host: &dyn Host, url: &str) -> Result<Json> {
+    let content = host.read(&host.fetch(&Remote::File { url: url.to_owned() })?)?;
+    parse(host, &content).context(without_secrets(url))
 }
 
 fn unusable(failure: CompileError) -> Error {

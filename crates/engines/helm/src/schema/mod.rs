@@ -1,5 +1,6 @@
 //! `values.schema.json`.
 
+mod fan_out;
 mod full;
 mod plain;
 
@@ -39,12 +40,18 @@ fn check(
     section: &str,
     helm: HelmVersion,
 ) -> Result<()> {
-    let schema: Json = serde_json::from_str(&hydrant_yaml::decode_text(schema)?)
-        .map_err(|cause| error!("the schema is not JSON: {cause}"))?;
+    let schema = parse(host, schema)?;
     if plain::surely_accepts(&schema, values) {
         return Ok(());
     }
     let values = serde_json::from_slice(&values.to_json(JsonStyle::Raw, host.limits())?)
         .map_err(|cause| error!("the values cannot be checked by the schema: {cause}"))?;
-    full::validate(schema, &values, section, helm)
+    full::validate(host, schema, &values, section, helm)
+}
+
+fn parse(host: &dyn Host, content: &[u8]) -> Result<Json> {
+    let schema = serde_json::from_str(&hydrant_yaml::decode_text(content)?)
+        .map_err(|cause| error!("the schema is not JSON: {cause}"))?;
+    fan_out::check(&schema, host.limits())?;
+    Ok(schema)
 }

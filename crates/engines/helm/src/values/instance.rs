@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use hydrant_diag::{Limit, Limits, Result, ResultExt};
 use hydrant_gotemplate::{Map, Str, Value};
+use hydrant_host::Budget;
 use hydrant_yaml::Node;
 
 use super::coalesce::{GLOBAL, coalesce};
@@ -13,13 +14,16 @@ use crate::chart::{Chart, Dependency};
 
 const TAGS: &str = "tags";
 
+/// Subcharts that each have two aliases double the work at every level.
+const STEPS_PER_SUBCHART: u64 = 2_000;
+
 /// The keys that decide which subcharts are enabled.
 type Switches<'a> = BTreeSet<&'a [u8]>;
 
 /// The state of the walk that chooses subcharts.
 struct Choice<'a> {
     switches: Switches<'a>,
-    limits: &'a Limits,
+    budget: &'a Budget,
     /// The charts that were visited, by address, alone and with each dependency that was enabled.
     visited: BTreeSet<(usize, Option<&'a str>)>,
 }
@@ -48,16 +52,16 @@ pub(crate) struct Instance<'a> {
 
 impl<'a> Instance<'a> {
     /// Chooses the subcharts by the user's `values`, and fills those with all defaults.
-    pub(crate) fn resolve(chart: &'a Chart, values: &Map, limits: &'a Limits) -> Result<Self> {
+    pub(crate) fn resolve(chart: &'a Chart, values: &Map, budget: &'a Budget) -> Result<Self> {
         let mut root = Self::new(chart, chart.name());
         let mut switches = Switches::from([GLOBAL.as_bytes(), TAGS.as_bytes()]);
         collect_switches(chart, &mut switches);
         root.choose_subcharts(
             values,
             "",
-            &mut Choice { switches, limits, visited: BTreeSet::new() },
+            &mut Choice { switches, budget, visited: BTreeSet::new() },
         )?;
-        root.gather_defaults(limits)?;
+        root.gather_defaults(budget.limits())?;
         coalesce(&root, values, Nulls::Delete, &|instance| match &instance.gathered {
             Some(gathered) => Ok(gathered.clone()),
             None => instance.chart.defaults(),
@@ -87,7 +91,7 @@ impl<'a> Instance<'a> {
         // Below a chart that declares no dependencies, Helm heeds no alias and no condition.
         let Some(declared) = &self.chart.metadata().dependencies else { return Ok(()) };
         self.apply_aliases(declared, choice.is_used_up(self.chart, None));
-        let Choice { switches, limits, .. } = &*choice;
+        let (switches, limits) = (&choice.switches, choice.budget.limits());
 
         // Coalescing treats each key alone, so the few keys that matter here stand for all.
         let values = copy_where(values, &|key: &Str| switches.contains(key.as_bytes()), limits)?;
@@ -113,6 +117,7 @@ impl<'a> Instance<'a> {
 
         for subchart in &mut self.subcharts {
             let prefix = format!("{prefix}{}.", subchart.name);
+            choice.budget.spend(STEPS_PER_SUBCHART)?;
             subchart.choose_subcharts(&values, &prefix, choice)?;
         }
         Ok(())

@@ -94,9 +94,10 @@ fn read(host: &dyn Host, file: &Path) -> Result<Vec<Resource>> {
     };
     match documents.and_then(|documents| resources_of(documents, file)) {
         Ok(resources) if resources.iter().all(|one| !one.kind().is_empty()) => Ok(resources),
-        // Argo CD passes over values files and the like.
-        _ if !names_an_object => skip("it holds no Kubernetes objects"),
-        faulty => faulty,
+        faulty if names_an_object => faulty,
+        // Argo CD passes over values files and the like, even broken ones.
+        Ok(_) => skip("it holds no Kubernetes objects"),
+        Err(error) => skip(&format!("it holds no Kubernetes objects ({})", error.headline())),
     }
 }
 
@@ -132,6 +133,9 @@ mod tests {
     fn a_broken_manifest_and_jsonnet_are_errors() {
         let broken = host_with(&[("app/a.yaml", &(config_map("a") + "\tdata: {}\n"))]);
         assert!(outcome(&broken, request(&[])).starts_with("app/a.yaml:5: "));
+        let cut = host_with(&[("app/a.yaml", "kind: Secret\ndata: [\n")]);
+        assert_eq!(outcome(&cut, request(&[])), "");
+        assert!(cut.warnings()[0].message().contains("no Kubernetes objects (line "));
         let jsonnet = host_with(&[("app/a.jsonnet", "{}")]);
         assert_eq!(
             outcome(&jsonnet, request(&[])),

@@ -2,7 +2,7 @@
 
 mod detect;
 mod directory;
-mod helm;
+pub(crate) mod helm;
 mod helmfile;
 pub(crate) mod kcl;
 pub(crate) mod kpt;

@@ -35,6 +35,11 @@ pub(super) fn judge(case: &Case<'_>) -> Verdict {
         Err(error) if error.kind() == ErrorKind::Offline => {
             return Verdict::NotCompared { reason: error.clone() };
         }
+        _ if ours.used_remotes && case.checkout.is_offline() => {
+            let message =
+                "the real tool would download the app's remote sources, and this is offline";
+            return Verdict::NotCompared { reason: Error::of_kind(ErrorKind::Offline, message) };
+        }
         ours => {
             compare(case, ours, hydrant).unwrap_or_else(|reason| Verdict::NotCompared { reason })
         }

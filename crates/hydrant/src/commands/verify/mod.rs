@@ -20,6 +20,7 @@ use crate::terminal;
 const AFTER_HELP: &str = "\
 A field on which the real tool disagrees with itself is volatile, and is not compared.
 Argo CD's variables are read from the environment, and given to both sides.
+If the helm on PATH is Helm 3, add --helm-version 3.
 
 Exit codes: 0 no difference; 1 a difference; 2 wrong usage, or a real tool could not be run.
 

@@ -152,7 +152,8 @@ pub(super) fn render(host: &dyn Host, app: &Path, given: &Parameters) -> Result<
         .render(host, &release)
 }
 
-fn release(host: &dyn Host, app: &Path, given: &Parameters) -> Result<Release> {
+/// What Argo CD makes of the parameters before it runs Helm.
+pub fn release(host: &dyn Host, app: &Path, given: &Parameters) -> Result<Release> {
     let destination = Destination { host, parameters: given };
     let name = given.text(&RELEASE_NAME).map(str::to_owned).or_else(|| destination.app_name());
     let files = given.list(&VALUES_FILES);

@@ -67,8 +67,11 @@ fn parse(host: &dyn Host, app: &Path, written: &str) -> Result<Item> {
             let message = format!("values files of the scheme {scheme}:// are not supported");
             Err(Error::unsupported(message).with_hint("give a path; SOPS files are decrypted"))
         }
-        None if text.contains(['*', '?', '[']) => locate(app, text).map(Item::Glob),
-        None => Ok(Item::File { path: locate(app, text)?, is_optional }),
+        None => {
+            let path = locate(app, text)?;
+            let is_glob = text.contains(['*', '?', '[']) && host.kind(&path)?.is_none();
+            Ok(if is_glob { Item::Glob(path) } else { Item::File { path, is_optional } })
+        }
     }
 }
 

@@ -1,10 +1,13 @@
 //! `--param`, and the flags that the parameter table declares.
 
+mod values;
+
 use std::path::Path as DiskPath;
 
 use clap::builder::PossibleValuesParser;
+use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
-use hydrant_diag::Result;
+use hydrant_diag::{Result, bail};
 use hydrant_host::Path;
 use hydrant_render::{Engine, Flag, Parameter, Parameters, Shape, all_parameters};
 
@@ -32,7 +35,16 @@ impl ParameterFlags {
         for Typed { name, text, flag } in &self.0 {
             let from_app = |typed: &str| path_from_app(checkout, app, typed);
             let text = match flag.map(|flag| flag.value_name) {
+                Some(_) if name == values::INLINE && parameters.get(name).is_some() => {
+                    bail!("values from a pipe cannot be combined with the parameter {name}");
+                }
+                // Argo CD's variables expand in this parameter, but not in the name of a real file.
+                Some(_) if name == values::FILES && DiskPath::new(text).exists() => {
+                    from_app(text)?.replace('$', "$$")
+                }
+                Some(_) if name == values::INLINE => text.clone(),
                 Some("FILE" | "FOLDER") => from_app(text)?,
+                Some("CHART") if text.contains('/') || text.ends_with(".tgz") => from_app(text)?,
                 Some("KEY=FILE") => (text.split(',').map(|pair| match pair.split_once('=') {
                     Some((key, file)) => Ok(format!("{key}={}", from_app(file)?)),
                     None => Ok(pair.to_owned()),
@@ -127,7 +139,9 @@ impl FromArgMatches for ParameterFlags {
             typed.extend(places(name).zip(given));
         }
         typed.sort_by_key(|&(place, _)| place);
-        Ok(Self(typed.into_iter().map(|(_, one)| one).collect()))
+        values::as_helm_reads(typed.into_iter().map(|(_, one)| one))
+            .map(Self)
+            .map_err(|error| clap::Error::raw(ErrorKind::InvalidValue, error))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
