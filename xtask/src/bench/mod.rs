@@ -2,6 +2,7 @@
 
 mod apps;
 mod kcl;
+mod helmfile;
 mod kpt;
 mod measure;
 mod overlay;
@@ -50,6 +51,9 @@ const SCENARIOS: &[Scenario] = &[
         name: "kcl",
         about: "a module with a dependency of 500 files, beside KCL's engine alone",
         run: kcl::run,
+        name: "helmfile",
+        about: "20 releases of the charts in --charts, with and without a secrets file each",
+        run: helmfile::run,
     },
     Scenario {
         name: "sidecar-refresh",

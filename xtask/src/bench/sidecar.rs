@@ -11,7 +11,7 @@ use super::Bench;
 use crate::{cargo, project, succeed, target_folder};
 
 pub(super) struct Load {
-    charts: PathBuf,
+    pub(super) charts: PathBuf,
     percent: Option<NonZero<usize>>,
 }
 

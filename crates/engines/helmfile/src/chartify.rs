@@ -101,7 +101,8 @@ fn manifests(inputs: &Inputs, folder: &Path) -> Result<Vec<Resource>> {
             content =
                 inputs.session.render_file(&place, file, &content, &data, Strictness::Lenient)?;
         }
-        let text = hydrant_yaml::decode_text(&content).in_file(file)?;
+        // The manifests pass through Helm, which removes these words.
+        let text = hydrant_yaml::decode_text(&content).in_file(file)?.replace("<no value>", "");
         let ending = if text.ends_with('\n') { "" } else { "\n" };
         let documents =
             hydrant_yaml::parse_all([&text, ending].concat(), Dialect::V2, host.limits());

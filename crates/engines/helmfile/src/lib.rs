@@ -26,7 +26,7 @@ mod state;
 mod template;
 mod values;
 
-use hydrant_diag::Result;
+use hydrant_diag::{ErrorKind, Result, ResultExt};
 use hydrant_host::{Host, Path};
 use hydrant_krm::{Functions, Resource};
 
@@ -43,9 +43,11 @@ pub fn render(
     let plan = plan::make(&Session::new(host, options), app)?;
     let resources = build::all(host, functions, &plan.jobs, options);
     for invocation in &plan.cleanup {
-        // Helmfile only warns of a failed cleanup.
-        if let Err(error) = invocation.run(host, &[]) {
-            host.warn(error);
+        match invocation.run(host, &[]).context("cleanup hook") {
+            Err(error) if error.kind() == ErrorKind::Denied => return Err(error),
+            // Helmfile only warns of a cleanup that fails.
+            Err(error) => host.warn(error),
+            Ok(_) => {}
         }
     }
     resources

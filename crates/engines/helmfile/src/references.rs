@@ -12,6 +12,7 @@ use crate::programs::Invocation;
 use crate::values;
 
 const MARK: &str = "ref+";
+const MOST_NESTED: usize = 32;
 
 pub(crate) fn may_be_in(text: &[u8]) -> bool {
     memchr::memmem::find(text, MARK.as_bytes()).is_some()
@@ -57,7 +58,9 @@ impl Resolver<'_> {
     }
 
     /// A reference that is the whole string keeps its type.
-    fn string(&self, mut rest: &str) -> Result<Value> {
+    fn string(&self, text: &str) -> Result<Value> {
+        let text = self.resolve_nested(text)?;
+        let mut rest = text.as_str();
         if let Some(("", reference, "")) = find_reference(rest) {
             return self.look_up(reference);
         }
@@ -68,6 +71,24 @@ impl Resolver<'_> {
             rest = after;
         }
         Ok((resolved + rest).into())
+    }
+
+    /// A reference may stand inside another: `ref+file://ref+echo://a.txt++`.
+    fn resolve_nested(&self, text: &str) -> Result<String> {
+        let mut text = text.to_owned();
+        for _ in 0..MOST_NESTED {
+            let mut starts = text.rmatch_indices(MARK).map(|(start, _)| start);
+            let Some((start, (_, inner, after))) = starts.find_map(|start| {
+                let cut_off = text[..start + MARK.len()].rsplit(['\n', ' ']).next()?;
+                let outer = cut_off.trim_end_matches('+').rfind(MARK)?;
+                let is_inside = find_reference(&cut_off[outer..])?.2.is_empty();
+                find_reference(&text[start..]).filter(|_| is_inside).map(|found| (start, found))
+            }) else {
+                return Ok(text);
+            };
+            text = [&text[..start], &self.as_text(&self.look_up(inner)?)?, after].concat();
+        }
+        bail!("a text has more than {MOST_NESTED} nested references")
     }
 
     fn as_text(&self, value: &Value) -> Result<String> {
@@ -147,6 +168,7 @@ fn find_reference(text: &str) -> Option<(&str, &str, &str)> {
         let (before, after) = (&text[..start], &rest[reference.len()..]);
         let before = before.strip_suffix("secret").unwrap_or(before);
         let after = after.strip_prefix('+').unwrap_or(after);
-        (reference.len() > address).then_some((before, reference, after))
+        // An address of one character is none to vals.
+        (reference.len() > address + 1).then_some((before, reference, after))
     })
 }

@@ -9,6 +9,7 @@ mod function;
 mod function_images;
 mod helm;
 mod kcl;
+mod helmfile;
 mod kpt;
 mod kustomize;
 mod out_dir;

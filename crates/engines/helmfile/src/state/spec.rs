@@ -275,9 +275,9 @@ impl Nested {
     }
 }
 
-/// Go fills a `bool` from `yes` in every dialect.
+/// A text field keeps its scalar as written, so `1.10` stays `1.10`.
 pub(crate) fn decode<T: DeserializeOwned>(node: &Node) -> Result<T> {
-    hydrant_yaml::from_node(node, Dialect::V2)
+    hydrant_yaml::from_node(node, Dialect::V3)
 }
 
 impl Spec {

@@ -3,6 +3,7 @@
 mod cache;
 #[cfg(target_os = "linux")]
 mod kcl;
+mod helmfile_plugins;
 mod protocol;
 mod tenants;
 #[cfg(target_os = "linux")]

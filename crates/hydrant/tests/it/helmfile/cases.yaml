@@ -1,0 +1,292 @@
+# Helmfile printed each `gives`. An `error` is part of Hydrant's message, and Helmfile fails too.
+# The chart `echo` is always there.
+
+- name: a later part replaces releases and sees the values before it
+  files:
+    helmfile.yaml.gotmpl: |
+      values: [{who: first}]
+      releases: [{name: lost, chart: ./echo}]
+      ---
+      releases: [{name: {{ .Values.who }}, chart: ./echo}]
+  gives: |
+    default/first {}
+
+- name: bases append releases and add to an environment
+  flags: -e prod
+  files:
+    a.yaml: "environments: {prod: {values: [{a: 1, m: {x: 1}}]}}"
+    b.yaml: "environments: {prod: {values: [{m: {z: 2}}]}}"
+    c.yaml: "releases: [{name: base, chart: ./echo}]"
+    helmfile.yaml.gotmpl: |
+      bases: [a.yaml, b.yaml]
+      ---
+      bases: [c.yaml]
+      releases: [{name: own, chart: ./echo, values: [{{ toJson .Values }}]}]
+  gives: |
+    default/base {}
+    default/own {"a":1,"m":{"x":1,"z":2}}
+
+- name: layers of state values
+  flags: -e prod --state-values-file over.yaml --state-values-set l[1].k=9,a\.b=007,t=TRUE
+  files:
+    env.yaml.gotmpl: "{env: {{ .Environment.Name }}, kept: null, sparse: [null, b], file: env}"
+    over.yaml: "file: over"
+    helmfile.yaml.gotmpl: |
+      values: [{kept: 1, sparse: [x, z], l: [0, {k: 1, j: 2}]}]
+      environments: {prod: {values: [env.yaml.gotmpl]}}
+      ---
+      releases: [{name: a, chart: ./echo, values: [{{ toJson .Values }}]}]
+  gives: |
+    default/a {"a.b":"007","env":"prod","file":"over","kept":1,"l":[0,{"j":2,"k":9}],"sparse":["x","b"],"t":true}
+
+- name: with the fallback strategy the first value wins
+  files:
+    b.yaml.gotmpl: "{a: 2, b: {{ .Values.a }}}"
+    helmfile.yaml.gotmpl: |
+      environments: {default: {mergeStrategy: fallback, values: [{a: 1}, b.yaml.gotmpl]}}
+      ---
+      releases: [{name: a, chart: ./echo, values: [{{ toJson .Values }}]}]
+  gives: |
+    default/a {"a":1,"b":1}
+
+- name: a helmfile's YAML is not Helm's
+  files:
+    plain.yaml: "file: yes"
+    v.gotmpl: "printed: {{ .Values.day }} {{ kindOf .Values.whole }} {{ .Values.big }}"
+    helmfile.yaml: |
+      values: [{day: 2001-12-14, whole: 2.0, big: 1000000}]
+      ---
+      releases:
+      - {name: a, chart: ./echo, wait: yes, values: [plain.yaml, {inline: yes, day: 2001-12-14}, v.gotmpl]}
+  gives: |
+    default/a {"day":"2001-12-14T00:00:00Z","file":true,"inline":"yes","printed":"2001-12-14 00:00:00 +0000 UTC int 1000000"}
+
+- name: set keeps its text, and values and set win over their templated twins
+  files:
+    note.txt: text
+    helmfile.yaml: |
+      releases:
+      - name: a
+        chart: ./echo
+        valuesTemplate: [{a: lost, b: "{{ .Release.Name }}"}]
+        values: [{a: kept}]
+        setTemplate: [{name: c, value: lost}, {name: d, value: "{{ .Release.Name }}"}]
+        set:
+        - {name: c, value: 1.10}
+        - {name: e, value: "{x,y}"}
+        - {name: f, values: [1, x]}
+        - {name: g, file: note.txt}
+        - {name: h, value: ""}
+        setString: [{name: i, value: 1}]
+  gives: |
+    default/a {"a":"kept","b":"a","c":"1.10","d":"a","e":"{x,y}","f":[1,"x"],"g":"text","i":"1"}
+
+- name: inherit appends lists, and false does not override true
+  files:
+    v.gotmpl: "labels: {{ toJson .Release.Labels }}"
+    helmfile.yaml: |
+      commonLabels: {tier: common}
+      defaultInherit: base
+      templates:
+        base: {chart: ./echo, installed: true, namespace: "{{ .Release.Name }}-ns", values: [v.gotmpl]}
+        more: {values: [{lost: 1}], set: [{name: more, value: 1}]}
+      releases:
+      - {name: a, installed: false, labels: {tier: own}, inherit: [{template: more, except: [values]}]}
+      - {name: b, installedTemplate: "{{ eq 1 2 }}"}
+  gives: |
+    a-ns/a {"labels":{"chart":"echo","name":"a","namespace":"a-ns","tier":"common"},"more":1}
+
+- name: selectors, conditions and needs
+  flags: -l tier=web,name!=c -l name=d --include-needs
+  files:
+    helmfile.yaml: |
+      values: [{d: {enabled: false}}]
+      releases:
+      - {name: a, chart: ./echo, labels: {tier: web}, needs: [data/b]}
+      - {name: b, chart: ./echo, namespace: data}
+      - {name: c, chart: ./echo, labels: {tier: web}}
+      - {name: d, chart: ./echo, condition: d.enabled}
+  gives: |
+    data/b {}
+    default/a {}
+
+- name: a release without a namespace gets the app's
+  flags: -n app
+  files: &namespaces
+    helmfile.yaml: "releases: [{name: a, chart: ./echo}, {name: b, chart: ./echo, namespace: own}]"
+  gives: |
+    app/a {}
+    own/b {}
+
+- name: the app's namespace can override all
+  flags: -n app --use-app-namespace
+  files: *namespaces
+  gives: |
+    app/a {}
+    app/b {}
+
+- name: nested helmfiles come first, with their own values and selectors
+  files:
+    helmfile.yaml: |
+      helmfiles: [{path: teams/*.gotmpl, selectors: [name=in], values: [{from: parent}]}]
+      releases: [{name: outer, chart: ./echo}]
+    teams/a.yaml.gotmpl: |
+      releases: [{name: in, chart: ../echo, values: [{{ toJson .Values }}]}, {name: out, chart: ../echo}]
+  gives: |
+    default/in {"from":"parent"}
+    default/outer {}
+
+- name: a file of helmfile.d without the environment is skipped
+  flags: -e prod
+  files:
+    helmfile.d/a.yaml: "releases: [{name: a, chart: ../echo}]"
+    helmfile.d/b.yml: "environments: {prod: {}}\n---\nreleases: [{name: b, chart: ../echo}]"
+  gives: |
+    default/b {}
+
+- name: functions
+  files:
+    _helpers.tpl: '{{ define "twice" }}{{ . }}{{ . }}{{ end }}'
+    data/a.txt: "{{ .Release.Name }}"
+    data/sub/b.txt: b
+    v.gotmpl: |
+      get: [{{ get "m.x" .Values }}, {{ get "m.z" "none" .Values }}, {{ getOrNil "z.z" .Values | toJson }}]
+      text: {{ include "twice" (tpl (readFile "data/a.txt") .) }}
+      files: {{ readDir "data" | toJson }}
+      folders: {{ range readDirEntries "data" }}{{ if .IsDir }}{{ .Name }}{{ end }}{{ end }}
+      kinds: [{{ isFile "data" }}, {{ isDir "data" }}]
+      yaml: {{ fromYaml "a: {l: [yes]}" | setValueAtPath "a.b" 1 | toYaml | quote }}
+    helmfile.yaml: |
+      values: [{m: {x: 1}}]
+      releases: [{name: a, chart: ./echo, values: [v.gotmpl]}]
+  gives: |
+    default/a {"files":["data/a.txt"],"folders":"sub","get":[1,"none",null],"kinds":[false,true],"text":"aa","yaml":"a:\n  b: 1\n  l:\n    - \"yes\"\n"}
+
+- name: references
+  files:
+    data.yaml: "{a: {number: 1, word: w}}"
+    v.yaml: "{inFile: 'ref+echo://a/b/c#/a/b', word: yes}"
+    helmfile.yaml: |
+      releases:
+      - name: a
+        chart: ./echo
+        set: [{name: set, value: "ref+file://data.yaml#/a/word"}]
+        values:
+        - v.yaml
+        - typed: ref+file://data.yaml#/a/number
+          inText: x-ref+echo://ab+-ref+file://data.yaml#/a/number
+          nested: ref+file://ref+echo://data.yaml+#/a/word
+          short: ref+echo://a
+  gives: |
+    default/a {"inFile":"c","inText":"x-ab-1","nested":"w","set":"w","short":"ref+echo://a","typed":1,"word":"yes"}
+
+- name: HCL files refer to each other, and count last
+  files:
+    a.hcl: |
+      locals {
+        base = "${local.word}!"
+        word = upper("a")
+      }
+      values {
+        text = "${local.base}${hv.later}"
+        map = { x = 1 }
+        tried = try(hv.map.none, format("%s-%d", "n", length(range(3))))
+        list = [for key in keys(merge(hv.map, { a = 0 })) : substr("${key}bc", 0, 2)]
+      }
+    b.hcl: "values {\n later = 2 * 3\n map = { z = 2 }\n}"
+    helmfile.yaml.gotmpl: |
+      environments: {default: {values: [a.hcl, b.hcl, {later: lost}]}}
+      ---
+      releases: [{name: a, chart: ./echo, values: [{{ toJson .Values }}]}]
+  gives: |
+    default/a {"later":6,"list":["ab","xb","zb"],"map":{"x":1,"z":2},"text":"A!6","tried":"n-3"}
+
+- name: patches, transformers and a forced namespace
+  files:
+    patch.yaml.gotmpl: "{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }}, namespace: default}, data: {merged: x}}"
+    helmfile.yaml: |
+      releases:
+      - name: a
+        chart: ./echo
+        strategicMergePatches: [patch.yaml.gotmpl]
+        jsonPatches: [{target: {kind: ConfigMap}, patch: [{op: replace, path: /data/values, value: yes}]}]
+        transformers:
+        - {apiVersion: builtin, kind: PrefixTransformer, metadata: {name: p}, prefix: p-, fieldSpecs: [{path: metadata/name}]}
+  gives: |
+    default/p-a x yes
+
+- name: a kustomization takes its prefix and suffix from values
+  files:
+    base/kustomization.yaml: "{namePrefix: own-, configMapGenerator: [{name: map, literals: [a=b]}]}"
+    helmfile.yaml: "releases: [{name: a, chart: ./base, namespace: ns, values: [{namePrefix: p-, nameSuffix: -s}]}]"
+  gives: |
+    ns/p-own-map-s-4h2mbtbbt6 b
+
+- name: a plain folder's manifests get the release's namespace
+  files:
+    plain/a.yaml: "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: own}, data: {a: '{{ x }}'}}"
+    plain/b.yaml.gotmpl: "{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }}}, data: {a: '{{ .Values.none }}'}}"
+    helmfile.yaml: "releases: [{name: b, chart: ./plain, namespace: ns}]"
+  gives: |
+    own/a {{ x }}
+    ns/b
+
+- name: an ad hoc dependency
+  files:
+    top/Chart.yaml: "{apiVersion: v2, name: top, version: 1.0.0}"
+    helmfile.yaml: |
+      releases:
+      - {name: a, chart: ./top, dependencies: [{chart: ./echo, alias: sub, version: 1.0.0}], values: [{sub: {a: 1}}]}
+  gives: |
+    default/a {"a":1,"global":{}}
+
+- name: helmDefaults.args reach Helm
+  files:
+    helmfile.yaml: |
+      helmDefaults: {timeout: 5, args: [--set a=2, --timeout=5s]}
+      releases: [{name: a, chart: ./echo, set: [{name: a, value: 1}]}]
+  gives: |
+    default/a {"a":2}
+
+- name: a missing key fails before default, on the file's own line
+  files:
+    helmfile.yaml.gotmpl: "values: [{a: 1}]\n---\nreleases:\n- name: {{ .Values.b | default 1 }}"
+  error: "helmfile.yaml.gotmpl:4: "
+
+- name: a misspelt field
+  files: { helmfile.yaml: "values: []\n---\nreleases:\n- {name: a, chart: ./echo, valeus: []}" }
+  error: "helmfile.yaml:4: "
+
+- name: a plain helmfile is no template
+  files: { helmfile.yaml: "releases:\n{{ range list 1 }}\n- name: a\n{{ end }}" }
+  error: helmfile-version
+
+- name: environments and releases in one part
+  files: { helmfile.yaml: "environments: {}\nreleases: [{name: a, chart: ./echo}]" }
+  error: "helmfile.yaml:2: environments and releases need a line of --- between them"
+
+- name: an unknown environment
+  flags: -e prod
+  files: *namespaces
+  error: the environment prod has no release
+
+- name: a selector that matches nothing
+  flags: -l name=c
+  files: *namespaces
+  error: no release that matches name=c
+
+- name: a cycle of needs
+  files: { helmfile.yaml: "releases: [{name: a, chart: ./echo, needs: [b]}, {name: b, chart: ./echo, needs: [a]}]" }
+  error: "release a: needs form a cycle among a, b"
+
+- name: two releases of one name
+  files: { helmfile.yaml: "releases:\n- {name: a, chart: ./echo}\n- {name: a, chart: ./echo}" }
+  error: "helmfile.yaml:3: release a: another release has its name"
+
+- name: a helmfile that lists itself
+  files: { helmfile.yaml: "helmfiles: [helmfile.yaml]" }
+  error: would include itself
+
+- name: HCL values in a cycle
+  files: { helmfile.yaml: "values: [a.hcl]", a.hcl: "values {\n a = hv.b\n b = hv.a\n}" }
+  error: "a.hcl: hv.a depends on values that refer to each other"

@@ -1,0 +1,66 @@
+//! The other programs that a helmfile can ask for.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
+use super::{repo_with, summary};
+use crate::support::{Repo, objects_of};
+
+fn repo_of(fields: &str) -> Repo {
+    repo_with(&[("helmfile.yaml", &format!("releases:\n- {{name: a, chart: ./echo, {fields}}}"))])
+}
+
+#[test]
+fn each_runs_only_with_permission() {
+    for (fields, program, expected) in [
+        ("valuesTemplate: [{a: '{{ exec `tr` (list `x` `z`) `xx` }}'}]", "tr", r#"{"a":"zz"}"#),
+        (
+            "valuesTemplate: [{a: '{{ envExec (dict `A` `b`) `printenv` (list `A`) | trim }}'}]",
+            "printenv",
+            r#"{"a":"b"}"#,
+        ),
+        (
+            "values: [{a: old}], postRenderer: sed, postRendererArgs: [s/old/new/]",
+            "sed",
+            r#"{"a":"new"}"#,
+        ),
+        (
+            "values: [made.yaml], hooks: [{events: [prepare], command: sh, \
+             args: [-c, 'echo a: {{ .Release.Name }} > made.yaml']}]",
+            "sh",
+            r#"{"a":"a"}"#,
+        ),
+    ] {
+        let repo = repo_of(fields);
+        let message = repo.refusal(&[]);
+        assert!(message.contains(program) && message.contains("--allow-exec"), "{message}");
+        assert_eq!(summary(&repo.render(&["--allow-exec"])), [format!("default/a {expected}")]);
+    }
+}
+
+#[test]
+fn only_the_hooks_of_a_render_run() {
+    let hook = |event| format!("{{events: [{event}], command: touch, args: [{event}]}}");
+    assert_eq!(repo_of(&format!("hooks: [{}]", hook("presync"))).render(&[]).len(), 1);
+    let repo = repo_of(&format!("hooks: [{}, {}]", hook("presync"), hook("cleanup")));
+    assert!(repo.refusal(&[]).contains("--allow-exec"));
+    repo.render(&["--allow-exec"]);
+    assert!(repo.path("cleanup").exists() && !repo.path("presync").exists());
+}
+
+#[test]
+fn an_app_cannot_choose_the_code_that_a_program_loads() {
+    let repo = repo_of("namespace: '{{ envExec (dict `LD_PRELOAD` `a.so`) `true` list }}'");
+    assert!(repo.refusal(&["--allow-exec"]).contains("may not set LD_PRELOAD"));
+}
+
+#[test]
+fn another_backend_goes_to_the_vals_program() {
+    let repo = repo_of("values: [{a: 'ref+vault://shop#/key'}]");
+    assert!(repo.refusal(&[]).contains("ref+vault: "));
+    repo.write(&[("../bin/vals", "#!/bin/sh\nexec /bin/sed 's|ref+vault://||'\n")]);
+    fs::set_permissions(repo.path("../bin/vals"), Permissions::from_mode(0o755)).unwrap();
+    let mut render = repo.hydrant(&["render", "--allow-exec"]);
+    let objects = objects_of(render.env("PATH", repo.path("../bin")));
+    assert_eq!(summary(&objects), [r#"default/a {"a":"shop#/key"}"#]);
+}

@@ -1,0 +1,4 @@
+releases:
+  - name: database
+    chart: ./chart
+    secrets: [secrets.yaml] # made by make-secrets.sh

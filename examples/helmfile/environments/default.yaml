@@ -1,0 +1,2 @@
+tag: latest
+webReplicas: 1
