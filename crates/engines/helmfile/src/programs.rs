@@ -22,11 +22,12 @@ impl Invocation {
     /// Its standard output.
     pub(crate) fn run(&self, host: &dyn Host, input: &[u8]) -> Result<Vec<u8>> {
         let Self { words, variables, folder } = self;
-        let output = host.run(Command::Exec { words, variables, folder }, input)?;
+        let program = words.first().map_or("", String::as_str);
+        let output =
+            host.run(Command::Exec { words, variables, folder }, input).context(program)?;
         if output.succeeded {
             return Ok(output.stdout);
         }
-        let program = words.first().map_or("", String::as_str);
         Err(Error::new(format!("{program} failed: {}", output.stderr.trim())))
     }
 }

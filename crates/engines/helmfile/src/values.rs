@@ -118,16 +118,25 @@ pub(crate) fn map_leaves(
         limits.check(Limit::Nesting, depth)?;
         let mut below = |value: &Value| walk(value, depth + 1, limits, leaf);
         match value {
+            Value::Map(map) if map.is_empty() => leaf(value).map(|_| Map::new().into()),
             Value::Map(map) => {
                 let entries = map.entries().into_iter();
                 let entries = entries.map(|(key, value)| Ok((key, below(&value)?)));
                 entries.collect::<Result<Map>>().map(Value::Map)
             }
-            Value::List(list) => list.iter().map(below).collect::<Result<_>>().map(Value::List),
+            Value::List(list) if !list.is_empty() => {
+                list.iter().map(below).collect::<Result<_>>().map(Value::List)
+            }
             other => leaf(other),
         }
     }
-    walk(value, 0, limits, leaf)
+    // A template can make a map that holds another so many times that its copy would never end.
+    let mut copied_bytes = 0;
+    walk(value, 0, limits, &mut |value| {
+        copied_bytes += size_of::<Value>() as u64;
+        limits.check(Limit::OutputBytes, copied_bytes)?;
+        leaf(value)
+    })
 }
 
 pub(crate) fn copy(map: &Map, limits: &Limits) -> Result<Map> {

@@ -3,6 +3,10 @@
 use hcl::Value;
 use hcl::eval::{Context, Func, FuncArgs, FuncDef, ParamType};
 
+use hydrant_diag::Limits;
+use hydrant_gotemplate::JsonStyle;
+use hydrant_yaml::{Dialect, Node};
+
 use super::Object;
 
 type Outcome<T = Value> = Result<T, String>;
@@ -19,6 +23,37 @@ const FUNCTIONS: &[(&str, Func)] = &[
     ("max", |given| extreme(&given, f64::max)),
     ("min", |given| extreme(&given, f64::min)),
     ("pow", |given| from_number(number(&given, 0)?.powf(number(&given, 1)?))),
+    ("parseint", |given| {
+        let base = Some(number(&given, 1)? as u32).filter(|base| (2..=36).contains(base));
+        let parsed =
+            i64::from_str_radix(&text(&given, 0)?, base.ok_or("the base must be 2 to 36")?);
+        parsed.map(Value::from).map_err(|_| mismatch(0, "a whole number"))
+    }),
+    ("signum", |given| {
+        Ok(number(&given, 0)?.partial_cmp(&0.0).map_or(0, |sign| sign as i64).into())
+    }),
+    ("jsondecode", |given| decode(hydrant_yaml::parse_json(text(&given, 0)?, &Limits::default()))),
+    ("jsonencode", |given| {
+        let json = super::convert(argument(&given, 0)?.clone())
+            .to_json(JsonStyle::Compact, &Limits::default());
+        Ok(String::from_utf8_lossy(&json.map_err(|error| error.headline())?).into_owned().into())
+    }),
+    ("yamldecode", |given| {
+        decode(hydrant_yaml::parse_first(text(&given, 0)?, Dialect::V2, &Limits::default()))
+    }),
+    ("title", |given| {
+        let whole = text(&given, 0)?;
+        let words = whole
+            .split_inclusive(|character: char| !character.is_alphanumeric() && character != '_');
+        let capitalised = words.flat_map(|word| {
+            word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1))
+        });
+        Ok(capitalised.collect::<String>().into())
+    }),
+    ("chunklist", |given| {
+        let size = Some(number(&given, 1)? as usize).filter(|size| *size > 0).unwrap_or(usize::MAX);
+        Ok(list(&given, 0)?.chunks(size).map(<[_]>::to_vec).collect())
+    }),
     ("chomp", |given| Ok(text(&given, 0)?.trim_end_matches(['\r', '\n']).into())),
     ("format", |given| format(&given)),
     ("join", |given| Ok(texts(list(&given, 1)?)?.join(&text(&given, 0)?).into())),
@@ -144,6 +179,12 @@ fn object(given: &[Value], index: usize) -> Outcome<&Object> {
 
 fn from_number(number: f64) -> Outcome {
     hcl::Number::from_f64(number).map(Value::Number).ok_or_else(|| "the result is no number".into())
+}
+
+fn decode(parsed: hydrant_diag::Result<Node>) -> Outcome {
+    parsed
+        .and_then(|node| hydrant_yaml::from_node(&node, Dialect::V2))
+        .map_err(|error| error.headline())
 }
 
 fn sorted(entries: &Object) -> Object {

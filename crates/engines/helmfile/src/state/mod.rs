@@ -130,9 +130,11 @@ impl Reader<'_> {
             let data = known.template_data(environment_name, namespace, values);
             self.session.render_file(self.place, file, source.as_bytes(), &data, strictness)
         };
-        let mut known = known.with(&Environment::default(), host.limits())?;
+        // What a template changes in its values must not outlast it.
+        let copy = || known.with(&Environment::default(), host.limits());
+        let mut known = copy()?;
         if options.version.renders_twice() && source.contains("{{") {
-            let draft = run(&known, Map::new(), Strictness::Draft)?;
+            let draft = run(&copy()?, Map::new(), Strictness::Draft)?;
             let draft = String::from_utf8_lossy(&draft).replace("<no value>", "");
             // A draft may be broken anywhere. The second pass reports what matters.
             if let Ok(own) = self.environment_of_draft(file, &draft, &known) {
@@ -189,7 +191,7 @@ fn hint_at_template(error: Error, part: &str) -> Error {
     if !part.contains("{{") {
         return error;
     }
-    error.with_hint("a template's name must end in .gotmpl, unless helmfile-version is 0")
+    error.with_note("a template's name must end in .gotmpl, unless helmfile-version is 0")
 }
 
 /// Helmfile judges this by the lines of the text, before any template runs.

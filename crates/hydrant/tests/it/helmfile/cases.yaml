@@ -201,6 +201,23 @@
   gives: |
     default/a {"later":6,"list":["ab","xb","zb"],"map":{"x":1,"z":2},"text":"A!6","tried":"n-3"}
 
+- name: HCL functions
+  files:
+    a.hcl: |
+      values {
+        numbers = [abs(-1), ceil(1.2), floor(1.8), int(2.5), log(8, 2), max(1, 3), min(1, 3), pow(2, 3), parseint("ff", 16), signum(-4)]
+        texts = [chomp("a\n"), join("-", sort(["b", "a"])), strlen("äb"), strrev("ab"), title("a b-c"), trim("?a!", "!?"), trimprefix("ab", "a"), trimspace(" a "), trimsuffix("ab", "b")]
+        lists = [chunklist([1, 2, 3], 2), coalescelist([], [1]), compact(["", "a"]), concat([1], [2]), distinct([1, 1, 2]), flatten([[1], [[2]]]), reverselist([1, 2]), slice([1, 2, 3], 1, 2), split(",", "a,b")]
+        picked = [coalesce(null, "a"), contains([1], 1), element([1, 2], 3), lookup({ a = 1 }, "b", 2), values(zipmap(["b", "a"], [1, 2])), can(1 / "a")]
+        coded = [jsonencode({ b = [1], a = "<" }), jsondecode("{\"a\": [1]}"), yamldecode("a: yes")]
+      }
+    helmfile.yaml.gotmpl: |
+      values: [a.hcl]
+      ---
+      releases: [{name: a, chart: ./echo, values: [{{ toJson .Values }}]}]
+  gives: |
+    default/a {"coded":["{\"a\":\"\\u003c\",\"b\":[1]}",{"a":[1]},{"a":true}],"lists":[[[1,2],[3]],[1],["a"],[1,2],[1,2],[1,2],[2,1],[2],["a","b"]],"numbers":[1,2,1,2,3,3,1,8,255,-1],"picked":["a",true,2,2,[2,1],false],"texts":["a","a-b",2,"ba","A B-C","a","b","a","a"]}
+
 - name: patches, transformers and a forced namespace
   files:
     patch.yaml.gotmpl: "{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }}, namespace: default}, data: {merged: x}}"
