@@ -110,6 +110,9 @@ pub trait Host: Sync {
 
     fn warn(&self, warning: Warning);
 
+    /// Keeps a secret that did not come from [`Self::decrypt`] out of every message.
+    fn conceal(&self, _secret: &str) {}
+
     fn limits(&self) -> &Limits {
         self.budget().limits()
     }

@@ -88,6 +88,10 @@ impl Host for Overlay<'_> {
         self.base.run(command, input)
     }
 
+    fn conceal(&self, secret: &str) {
+        self.base.conceal(secret);
+    }
+
     fn warn(&self, warning: Warning) {
         self.base.warn(warning);
     }

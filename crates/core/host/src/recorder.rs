@@ -237,6 +237,10 @@ impl Host for Recorder<'_> {
         output
     }
 
+    fn conceal(&self, secret: &str) {
+        lock(&self.notes).redactor.add_secret(secret);
+    }
+
     fn warn(&self, warning: Warning) {
         let warnings = &mut lock(&self.notes).warnings;
         if warnings.len() < MOST_WARNINGS && !warnings.contains(&warning) {

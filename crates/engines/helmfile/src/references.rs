@@ -146,7 +146,15 @@ impl Resolver<'_> {
             .run(self.host, &question.to_json(JsonStyle::Raw, limits)?)?;
         // A syntax error would quote the secret.
         let answer = values::parse(&answer, Dialect::V3, limits).and_then(values::expect_map).ok();
-        answer.and_then(|map| map.get("value")).ok_or_else(|| error!("vals gave no value"))
+        let value = answer.and_then(|map| map.get("value"));
+        values::map_leaves(
+            &value.ok_or_else(|| error!("vals gave no value"))?,
+            limits,
+            &mut |leaf| {
+                self.as_text(leaf).iter().for_each(|secret| self.host.conceal(secret));
+                Ok(leaf.clone())
+            },
+        )
     }
 }
 

@@ -138,7 +138,7 @@ const FUNCTIONS: &[(&str, Func)] = &[
 
 pub(super) fn context() -> Context<'static> {
     let mut context = Context::new();
-    for &(name, function) in FUNCTIONS {
+    for &(name, function) in FUNCTIONS.iter().chain(super::arithmetic::FUNCTIONS) {
         context
             .declare_func(name, FuncDef::builder().variadic_param(ParamType::Any).build(function));
     }
@@ -165,7 +165,7 @@ fn texts(items: &[Value]) -> Outcome<Vec<String>> {
     (0..items.len()).map(|index| text(items, index)).collect()
 }
 
-fn number(given: &[Value], index: usize) -> Outcome<f64> {
+pub(super) fn number(given: &[Value], index: usize) -> Outcome<f64> {
     text(given, index)?.parse().map_err(|_| mismatch(index, "a number"))
 }
 
@@ -177,7 +177,7 @@ fn object(given: &[Value], index: usize) -> Outcome<&Object> {
     argument(given, index)?.as_object().ok_or_else(|| mismatch(index, "a map"))
 }
 
-fn from_number(number: f64) -> Outcome {
+pub(super) fn from_number(number: f64) -> Outcome {
     hcl::Number::from_f64(number).map(Value::Number).ok_or_else(|| "the result is no number".into())
 }
 

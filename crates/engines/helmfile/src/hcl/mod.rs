@@ -1,9 +1,11 @@
 //! State values in HCL: `values` blocks, which all files share as `hv`, and each file's `locals`.
 
+mod arithmetic;
 mod functions;
 
 use std::collections::BTreeMap;
 
+use hcl::edit::visit_mut::VisitMut;
 use hcl::eval::{Context, Evaluate};
 use hcl::expr::{Expression, Operation};
 use hcl::{Structure, Value};
@@ -43,8 +45,9 @@ fn read(
 ) -> Result<()> {
     let text = hydrant_yaml::decode_text(content)?;
     host.limits().check(Limit::Nesting, nesting(&text))?;
-    let body = hcl::edit::parser::parse_body(&text)
+    let mut body = hcl::edit::parser::parse_body(&text)
         .map_err(|cause| Error::new(cause.message()).at_line(cause.location().line()))?;
+    arithmetic::OperatorsToCalls.visit_body_mut(&mut body);
     for structure in hcl::Body::from(body) {
         let (target, block) = match structure {
             Structure::Block(block) if block.identifier() == "values" => (&mut *shared, block),
@@ -67,7 +70,7 @@ fn nesting(text: &str) -> u64 {
         match byte {
             b'(' | b'[' | b'{' => brackets += 1,
             b')' | b']' | b'}' => brackets = brackets.saturating_sub(1),
-            b'!' | b'-' | b'?' | b'*' | b'&' | b'|' => operators += 1,
+            b'!' | b'-' | b'?' | b'+' | b'*' | b'/' | b'%' | b'&' | b'|' => operators += 1,
             b',' | b'\n' => operators = 0,
             _ => {}
         }

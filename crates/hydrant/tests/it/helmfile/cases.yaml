@@ -188,12 +188,12 @@
         word = upper("a")
       }
       values {
-        text = "${local.base}${hv.later}"
+        text = "${local.base}${hv.later * (1 + 1) / 2}"
         map = { x = 1 }
         tried = try(hv.map.none, format("%s-%d", "n", length(range(3))))
         list = [for key in keys(merge(hv.map, { a = 0 })) : substr("${key}bc", 0, 2)]
       }
-    b.hcl: "values {\n later = 2 * 3\n map = { z = 2 }\n}"
+    b.hcl: "values {\n later = 10 - 2 * 3 + 9 / 3 - 5 % 2\n map = { z = 2 }\n}"
     helmfile.yaml.gotmpl: |
       environments: {default: {values: [a.hcl, b.hcl, {later: lost}]}}
       ---
@@ -307,3 +307,7 @@
 - name: HCL values in a cycle
   files: { helmfile.yaml: "values: [a.hcl]", a.hcl: "values {\n a = hv.b\n b = hv.a\n}" }
   error: "a.hcl: hv.a depends on values that refer to each other"
+
+- name: an HCL division by zero
+  files: { helmfile.yaml: "values: [a.hcl]", a.hcl: "values {\n a = [for x in [0] : \"n${1 / x}\"]\n}" }
+  error: the result is no number

@@ -4,7 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 use super::{repo_with, summary};
-use crate::support::{Repo, objects_of};
+use crate::support::{Repo, failure_of, objects_of};
 
 fn repo_of(fields: &str) -> Repo {
     repo_with(&[("helmfile.yaml", &format!("releases:\n- {{name: a, chart: ./echo, {fields}}}"))])
@@ -63,4 +63,7 @@ fn another_backend_goes_to_the_vals_program() {
     let mut render = repo.hydrant(&["render", "--allow-exec"]);
     let objects = objects_of(render.env("PATH", repo.path("../bin")));
     assert_eq!(summary(&objects), [r#"default/a {"a":"shop#/key"}"#]);
+
+    repo.write(&[("echo/templates/map.yaml", "{{ fail .Values.a }}")]);
+    assert!(failure_of(&mut render, 1).contains("fail: [redacted]"));
 }
