@@ -107,8 +107,8 @@ impl Inputs<'_> {
             release.namespace.clone_from(&spec.namespace);
         }
         release.folder = state.place.folder.clone();
-        let own_version = [&spec.kube_version, &state.spec.kube_version].into_iter();
-        let own_version = own_version.filter(|version| !version.is_empty()).cloned().next();
+        let mut own_versions = [&spec.kube_version, &state.spec.kube_version].into_iter();
+        let own_version = own_versions.find(|version| !version.is_empty()).cloned();
         release.kube_version = release.kube_version.or(own_version);
         let own_apis = if spec.api_versions.is_empty() {
             &state.spec.api_versions
