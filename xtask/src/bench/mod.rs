@@ -1,8 +1,8 @@
 //! Hydrant beside the real tools, as whole processes, in one run.
 
 mod apps;
-mod kcl;
 mod helmfile;
+mod kcl;
 mod kpt;
 mod measure;
 mod overlay;
@@ -51,6 +51,8 @@ const SCENARIOS: &[Scenario] = &[
         name: "kcl",
         about: "a module with a dependency of 500 files, beside KCL's engine alone",
         run: kcl::run,
+    },
+    Scenario {
         name: "helmfile",
         about: "20 releases of the charts in --charts, with and without a secrets file each",
         run: helmfile::run,

@@ -8,8 +8,8 @@ mod function;
 #[cfg(target_os = "linux")]
 mod function_images;
 mod helm;
-mod kcl;
 mod helmfile;
+mod kcl;
 mod kpt;
 mod kustomize;
 mod out_dir;

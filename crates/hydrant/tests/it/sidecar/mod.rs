@@ -1,9 +1,9 @@
 //! `hydrant serve`, through its socket.
 
 mod cache;
+mod helmfile_plugins;
 #[cfg(target_os = "linux")]
 mod kcl;
-mod helmfile_plugins;
 mod protocol;
 mod tenants;
 #[cfg(target_os = "linux")]
