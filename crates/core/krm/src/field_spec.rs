@@ -98,7 +98,7 @@ pub fn visit_fields<'a>(
 }
 
 /// The longest path that a transform follows, so that none can nest an object without end.
-pub(crate) const MOST_STEPS: usize = 200;
+pub const MOST_STEPS: usize = 200;
 
 fn walk(
     node: &mut Node,

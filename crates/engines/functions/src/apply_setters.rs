@@ -7,7 +7,7 @@ use hydrant_yaml::{Node, Style, Tag};
 
 use crate::Invocation;
 
-const MARK: &str = "# kpt-set: ";
+pub(crate) const MARK: &str = "# kpt-set: ";
 
 pub(crate) fn run(mut invocation: Invocation<'_>) -> Result<Outcome> {
     let no_values = Node::null();
@@ -107,13 +107,13 @@ impl Setters<'_> {
 }
 
 /// Text such as `${image}:${tag}`. There is a literal before, between and after the names.
-struct Pattern<'a> {
+pub(crate) struct Pattern<'a> {
     literals: Vec<&'a str>,
-    names: Vec<&'a str>,
+    pub(crate) names: Vec<&'a str>,
 }
 
 impl<'a> Pattern<'a> {
-    fn parse(mut text: &'a str) -> Self {
+    pub(crate) fn parse(mut text: &'a str) -> Self {
         let (mut literals, mut names) = (Vec::new(), Vec::new());
         while let Some((literal, rest)) = text.split_once("${")
             && let Some((name, rest)) = rest.split_once('}')
@@ -127,7 +127,7 @@ impl<'a> Pattern<'a> {
     }
 
     /// The part of `text` that `name` stands for. If any setter's part is empty, none counts.
-    fn value_in<'t>(&self, text: &'t str, name: &str) -> Option<&'t str> {
+    pub(crate) fn value_in<'t>(&self, text: &'t str, name: &str) -> Option<&'t str> {
         let quoted: Vec<_> = self.literals.iter().map(|part| quote_meta(part.as_bytes())).collect();
         let regexp = Regexp::new(str::from_utf8(&quoted.join(&b"(.*)"[..])).ok()?).ok()?;
         let groups = regexp.captures_all(text.as_bytes()).next()?;

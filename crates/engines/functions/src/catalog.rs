@@ -27,8 +27,16 @@ const fn builtin(
 
 pub(crate) const BUILTINS: &[Builtin] = &[
     builtin("annotate-apply-time-mutations", &[Release(0, 1, 0)], crate::apply_time_mutations::run),
+    builtin("apply-replacements", &[Release(0, 1, 2)], crate::apply_replacements::run),
     builtin("apply-setters", &[Release(0, 1, 1), Release(0, 2, 3)], crate::apply_setters::run),
+    builtin("create-setters", &[Release(0, 1, 0)], crate::setter_comments::create),
     builtin("delete-annotations", &[Release(0, 1, 0)], crate::delete_annotations::run),
+    builtin(
+        "ensure-name-substring",
+        &[Release(0, 1, 1), Release(0, 2, 0)],
+        crate::ensure_name_substring::run,
+    ),
+    builtin("format", &[Release(0, 1, 0)], crate::format::run),
     builtin("gatekeeper", &[Release(0, 1, 3), Release(0, 2, 1)], crate::policy::gatekeeper),
     builtin("kubeconform", &[Release(0, 1, 3)], crate::policy::check_schemas),
     builtin(
@@ -36,9 +44,17 @@ pub(crate) const BUILTINS: &[Builtin] = &[
         &[Release(0, 1, 2), Release(0, 2, 1), Release(0, 3, 0)],
         crate::policy::check_schemas,
     ),
+    builtin("list-setters", &[Release(0, 1, 0)], crate::setter_comments::list),
     builtin("remove-local-config-resources", &[Release(0, 1, 0)], crate::remove_local_config::run),
+    builtin(
+        "render-helm-chart",
+        &[Release(0, 1, 0), Release(0, 2, 2), Release(0, 3, 0)],
+        crate::render_helm_chart::run,
+    ),
+    builtin("search-replace", &[Release(0, 1, 1), Release(0, 2, 0)], crate::search_replace::run),
     builtin("set-annotations", &[Release(0, 1, 4)], crate::set_annotations::run),
     builtin("set-enforcement-action", &[Release(0, 1, 0)], crate::set_enforcement_action::run),
+    builtin("set-image", &[Release(0, 1, 1)], crate::set_image::run),
     builtin("set-labels", &[Release(0, 1, 5), Release(0, 2, 5)], crate::set_labels::run),
     builtin(
         "set-namespace",

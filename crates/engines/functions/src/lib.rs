@@ -4,22 +4,29 @@
 //! caller's own trees, with no ResourceList in between. A tag that it is not known to match never
 //! gets its behaviour: that image runs as a program, or is refused.
 
+mod apply_replacements;
 mod apply_setters;
 mod apply_time_mutations;
 mod catalog;
 mod config;
 mod delete_annotations;
 mod depends_on;
+mod ensure_name_substring;
 mod external;
 mod filter;
+mod format;
 mod kustomization;
 mod policy;
 mod release;
 mod remove_local_config;
+mod render_helm_chart;
+mod search_replace;
 mod set_annotations;
 mod set_enforcement_action;
+mod set_image;
 mod set_labels;
 mod set_namespace;
+mod setter_comments;
 mod upsert_resource;
 
 use hydrant_diag::{Result, ResultExt};
@@ -39,10 +46,8 @@ pub struct Catalog {
 }
 
 /// What a built-in is given.
-#[expect(dead_code, reason = "apply-setters needs only some of these")]
 struct Invocation<'a> {
     host: &'a dyn Host,
-    catalog: &'a Catalog,
     /// The release whose behaviour it must have.
     release: Release,
     config: Option<&'a Node>,
@@ -66,7 +71,7 @@ impl Functions for Catalog {
             };
         };
         let Call { config, caller, folder, items, .. } = call;
-        let invocation = Invocation { host, catalog: self, release, config, caller, folder, items };
+        let invocation = Invocation { host, release, config, caller, folder, items };
         let mut outcome = (builtin.run)(invocation).context(builtin.name)?;
         outcome.items.iter_mut().for_each(Resource::break_links);
         Ok(outcome)

@@ -59,6 +59,7 @@ macro_rules! cases {
 
 cases! {
     apply_setters
+    editing_functions
     set_labels
     set_namespace
     small_functions

@@ -191,3 +191,30 @@ fn verify_agrees_with_kpt_on_a_tree_of_packages() {
         hydrant_testkit::stdout_of(&mut repo.hydrant(&["verify", "app", "--allow-exec", "-v"]));
     assert!(report.contains("4 objects"), "{report}");
 }
+
+#[test]
+fn the_examples_render() {
+    for (example, path, expected) in [
+        ("kpt-package", "/image", "nginx:1.29"),
+        ("kpt-over-chart", "/resources/limits/memory", "128Mi"),
+    ] {
+        let folder = crate::support::project().join("examples").join(example);
+        let [deployment] = &Repo::with(&[]).render(&[folder.to_str().unwrap()])[..] else {
+            panic!("{example} gives one object");
+        };
+        assert_eq!(deployment["spec"]["replicas"], 3);
+        let container = &deployment["spec"]["template"]["spec"]["containers"][0];
+        assert_eq!(container.pointer(path), Some(&json!(expected)));
+    }
+}
+
+#[test]
+fn created_setters_can_be_applied() {
+    let steps = "{image: create-setters, configMap: {env: dev, zones: '[b, a]'}}, \
+        {image: apply-setters, configMap: {env: prod, zones: '[c]'}}";
+    let object = config_map("shop-dev") + "zones: [a, b]\n";
+    let repo = Repo::with(&[("app/Kptfile", &kptfile(steps)), ("app/a.yaml", &object)]);
+    let objects = repo.render(&["app"]);
+    assert_eq!(names(&objects), ["shop-prod"]);
+    assert_eq!(objects[0]["zones"], json!(["c"]));
+}

@@ -43,6 +43,16 @@ impl ImageEdits {
         images.iter().map(edit).collect::<Result<_>>().map(Self)
     }
 
+    /// Like [`Self::apply`], but only where `specs` say.
+    pub fn apply_to_fields(&self, resource: &mut Resource, specs: &[FieldSpec]) -> Result<()> {
+        if resource.kind() == "CustomResourceDefinition" {
+            return Ok(());
+        }
+        self.0
+            .iter()
+            .try_for_each(|edit| visit_fields(specs, resource, None, |field| edit.write(field)))
+    }
+
     pub fn apply(&self, resource: &mut Resource, specs: &[FieldSpec]) -> Result<()> {
         if self.0.is_empty() || resource.kind() == "CustomResourceDefinition" {
             return Ok(());
@@ -59,9 +69,7 @@ impl ImageEdits {
             }
             present.clear();
             visit_images(resource, specs, &mut |field| {
-                if let Some(reference) = field.text().filter(|text| edit.matches(text)) {
-                    overwrite(field, edit.rewrite(reference), Tag::None)?;
-                }
+                edit.write(field)?;
                 present.extend(field.shared_text().cloned());
                 Ok(())
             })?;
@@ -71,6 +79,13 @@ impl ImageEdits {
 }
 
 impl Edit {
+    fn write(&self, field: &mut Node) -> Result<()> {
+        match field.text().filter(|text| self.matches(text)) {
+            Some(reference) => overwrite(field, self.rewrite(reference), Tag::None),
+            None => Ok(()),
+        }
+    }
+
     fn matches(&self, reference: &str) -> bool {
         if let Some(pattern) = &self.pattern {
             return pattern.matches(reference);
