@@ -60,7 +60,6 @@ impl Render {
             parameters: self.parameters.resolve(&checkout, &app)?,
             only: self.only.map(|folder| checkout.path_in_app(&app, &folder)).transpose()?,
             app,
-            ..Request::default()
         };
         let outcome = checkout.with_host(|host| {
             // The process is about to end, which frees the objects faster.
