@@ -25,6 +25,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use hydrant_diag::{Error, Limit, Result, ResultExt};
 use hydrant_host::Remote;
+use hydrant_sandbox::Cancel;
 
 pub use crate::credentials::{Credentials, GitCredentials};
 use crate::http::Agents;
@@ -85,6 +86,7 @@ pub struct Fetcher {
     /// What was checked after this moment is not checked again.
     started: SystemTime,
     deadline: Instant,
+    cancel: Cancel,
     progress: Option<Arc<dyn Progress>>,
     agents: Agents,
 }
@@ -98,6 +100,7 @@ impl Fetcher {
             access,
             started: SystemTime::now(),
             deadline: Instant::now() + Duration::from_secs(seconds),
+            cancel: Cancel::default(),
             progress: None,
             agents: Agents::default(),
         }
@@ -107,6 +110,12 @@ impl Fetcher {
     #[must_use]
     pub fn with_deadline(self, deadline: Instant) -> Self {
         Self { deadline: deadline.min(self.deadline), ..self }
+    }
+
+    /// Ends git at once, and a download with its next bytes.
+    #[must_use]
+    pub fn with_cancel(self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self }
     }
 
     #[must_use]
@@ -145,6 +154,7 @@ impl Fetcher {
     }
 
     fn time_left(&self) -> Result<Duration> {
+        self.cancel.check()?;
         self.deadline.checked_duration_since(Instant::now()).ok_or_else(|| self.out_of_time())
     }
 

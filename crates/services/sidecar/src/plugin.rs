@@ -232,7 +232,11 @@ impl Plugin {
             cancel: order.cancel.clone(),
             ..tenant.programs()
         };
-        let fetcher = order.deadline.into_iter().fold(fetcher, Fetcher::with_deadline);
+        let fetcher = order
+            .deadline
+            .into_iter()
+            .fold(fetcher, Fetcher::with_deadline)
+            .with_cancel(&order.cancel);
         System { fetcher, keys: Arc::new(tenant.keys()), programs }
     }
 }

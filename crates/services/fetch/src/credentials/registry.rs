@@ -120,6 +120,7 @@ impl Fetcher {
             .arguments(["get"])
             .variables(self.access.credentials.variables.iter().cloned())
             .deadline(self.deadline)
+            .cancel_with(&self.cancel)
             .run(server.as_bytes())?;
         if String::from_utf8_lossy(&output.stdout).contains("credentials not found") {
             return Ok(None);

@@ -104,6 +104,7 @@ impl<'a> Git<'a> {
             .variables(self.work_tree.iter().map(|folder| ("GIT_WORK_TREE", folder)))
             .folder(self.work_tree.as_deref().unwrap_or(self.repository.path()))
             .deadline(self.fetcher.deadline)
+            .cancel_with(&self.fetcher.cancel)
             .run(&[])?;
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());

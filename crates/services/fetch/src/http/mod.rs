@@ -213,6 +213,7 @@ impl Fetcher {
                 if count == 0 {
                     break;
                 }
+                self.cancel.check()?;
                 received += count as u64;
                 self.settings.limits.check(limit, received)?;
                 hasher.update(&buffer[..count]);

@@ -2,8 +2,9 @@ use std::{fs, thread};
 
 use hydrant_diag::ErrorKind;
 use hydrant_host::Remote;
+use hydrant_sandbox::Cancel;
 use hydrant_testkit::remotes::publish_charts;
-use hydrant_testkit::server::{Reply, Server};
+use hydrant_testkit::server::{Fault, Reply, Server};
 
 use crate::{Machine, file, with_login};
 
@@ -64,4 +65,21 @@ fn a_damaged_store_is_filled_again() {
         fs::write(name.unwrap().path(), "{").unwrap();
     }
     machine.check_gives(&remote, "text");
+}
+
+#[test]
+fn a_cancelled_render_stops_its_download() {
+    let checkout =
+        |url: &str| Remote::Git { url: url.into(), reference: String::new(), submodules: false };
+    for remote in [file, checkout] {
+        let (machine, cancel) = (Machine::new(), Cancel::default());
+        let fetcher = machine.fetcher().with_cancel(&cancel);
+        let switch = cancel.clone();
+        let server = Server::start(move |_| {
+            switch.cancel();
+            Reply::ok("half").with_fault(Fault::Hang)
+        });
+        let error = fetcher.fetch(&remote(&server.url())).unwrap_err();
+        assert!(error.message().ends_with(cancel.check().unwrap_err().message()), "{error}");
+    }
 }
