@@ -8,7 +8,7 @@ mod stage;
 
 use std::path::PathBuf;
 
-use hydrant_diag::{Error, Result};
+use hydrant_diag::{Error, ErrorKind, Result};
 use hydrant_fetch::Fetcher;
 use hydrant_host::{KclCall, KclTask, Output, Path};
 use hydrant_sandbox::Confinement;
@@ -19,6 +19,7 @@ pub use self::engine::{KCL_VERSION, install_kcl};
 use self::protocol::{OptionsAnswer, OptionsRequest, Pair, RunAnswer, RunRequest};
 use self::stage::Stage;
 use crate::Programs;
+use crate::programs::OUT_OF_MEMORY;
 
 const HOST_SCRIPT: &str = include_str!("host.py");
 
@@ -44,6 +45,10 @@ pub(crate) fn run(programs: &Programs, call: &KclCall, fetcher: &Fetcher) -> Res
         .confine(confinement(&engine, &stage, programs))
         .run(&request)
         .map_err(|error| error.context("KCL"))?;
+    if !ended.status.success() && ran_out_of_memory(&String::from_utf8_lossy(&ended.stderr)) {
+        return Err(Error::of_kind(ErrorKind::Limit, "KCL's engine ran out of memory")
+            .with_hint("look for a list or a recursion without end, or give Hydrant more memory"));
+    }
     let answer = ended
         .checked("KCL's engine")
         .map_err(|error| Error::new(stage.unlocate(error.message())))?;
@@ -104,6 +109,10 @@ fn confinement(engine: &Engine, stage: &Stage, programs: &Programs) -> Confineme
         readable.fold(Confinement::default(), Confinement::read_only).read_only(&engine.library);
     // On a person's own machine it is no less safe than `kcl run`, even where nothing can confine it.
     if programs.checkout.is_some() { confinement.best_effort() } else { confinement }
+}
+
+fn ran_out_of_memory(stderr: &str) -> bool {
+    OUT_OF_MEMORY.iter().any(|phrase| stderr.to_lowercase().contains(phrase))
 }
 
 fn success(stdout: Vec<u8>) -> Output {

@@ -15,7 +15,8 @@ use hydrant_host::{Command, Output, Path};
 use hydrant_sandbox::{Cancel, Confinement, Job};
 
 /// What runtimes say, in lower case, when an allocation fails.
-const OUT_OF_MEMORY: &[&str] = &["out of memory", "cannot allocate memory", "memory allocation of"];
+pub(crate) const OUT_OF_MEMORY: &[&str] =
+    &["out of memory", "cannot allocate memory", "memory allocation of"];
 /// What they say when confinement stops them.
 const STOPPED: &[&str] = &["permission denied", "no such file", "not permitted"];
 
