@@ -8,7 +8,8 @@ use hydrant_yaml::{Node, Text};
 
 use crate::{Id, Links, Schema};
 
-const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
+/// The annotation of an object that is meant for tools, and not for the cluster.
+pub const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
 
 /// A Kubernetes object. A clone shares the tree until one side changes it.
 #[derive(Debug, Clone)]

@@ -3,14 +3,12 @@
 use foldhash::{HashMap, HashSet};
 use hydrant_diag::Result;
 use hydrant_host::{Host, Path, plain_manifests};
-use hydrant_krm::{Placement, Resource};
+use hydrant_krm::{LOCAL_CONFIG, Placement, Resource};
 
 use crate::Engines;
 use crate::kptfile::FILE_NAME;
 use crate::package::{self, Package};
 use crate::run::default_placement;
-
-const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
 
 /// The objects of `package` and its subpackages. Other engines read from `sources`.
 pub(crate) fn gather(

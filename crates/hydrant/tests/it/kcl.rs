@@ -265,3 +265,9 @@ fn the_example_renders() {
     };
     assert_eq!(objects_of(&mut command)[0]["spec"]["replicas"], 3);
 }
+
+#[test]
+fn endless_recursion_is_explained() {
+    let program = giving("again = lambda count: int -> int { again(count + 1) + 1 }", "again(0)");
+    check(&[("app/main.k", &program)], &[], Err("calls itself without end"));
+}

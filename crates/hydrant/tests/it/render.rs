@@ -78,6 +78,23 @@ fn completions_know_the_parameter_flags() {
 }
 
 #[test]
+fn every_example_renders() {
+    let Some(kcl) = hydrant_testkit::kcl_engine() else { return };
+    let repo = Repo::with(&[]);
+    for entry in std::fs::read_dir(project().join("examples")).unwrap() {
+        let example = entry.unwrap().path();
+        let app = match example.file_name().unwrap().to_str().unwrap() {
+            // It needs a key, which its own test makes.
+            "helmfile-secrets" => continue,
+            "kustomize" => example.join("overlays/production"),
+            _ => example,
+        };
+        let mut render = repo.hydrant(&["render", app.to_str().unwrap()]);
+        assert!(!objects_of(render.env("HYDRANT_KCL_ENGINE", &kcl)).is_empty(), "{app:?}");
+    }
+}
+
+#[test]
 fn the_plain_example_renders() {
     let example = project().join("examples/directory");
     assert_eq!(names(&Repo::with(&[]).render(&[example.to_str().unwrap()])), ["shop", "quota"]);

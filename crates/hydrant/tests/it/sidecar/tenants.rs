@@ -220,3 +220,13 @@ fn no_app_skips_its_projects_validator_even_if_it_was_cached() {
     assert_eq!(sidecar.value(&chart("allowed", &[]), TEAM_A), "allowed");
     assert_eq!(sidecar.value(&repository, TEAM_B), "forbidden");
 }
+
+#[test]
+fn marking_an_object_as_local_config_hides_it_from_no_validator() {
+    let (sidecar, config) = start_with_config(None, "", &[]);
+    write_config(&config, "projects: {a: {validators: [{image: 'kubeconform:v0.1'}]}}");
+    let unknown = "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: widget\n  \
+                   annotations: {config.kubernetes.io/local-config: 'true'}\n";
+    let repository = chart("text", &[("app/templates/widget.yaml", unknown)]);
+    assert_says(&sidecar.value(&repository, TEAM_A), "there is no schema for Widget");
+}

@@ -59,6 +59,8 @@ impl Validator {
         unroll(resources.to_vec(), &mut items)?;
         for item in &mut items {
             item.node.retype(hydrant_render::DIALECT);
+            // Validators are lenient with local config, but Argo CD would deploy this object.
+            item.remove_annotation(hydrant_krm::LOCAL_CONFIG);
         }
         for object in &self.objects {
             items.push(Resource::new(object.node()?, caller.file.clone()));

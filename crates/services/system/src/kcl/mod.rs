@@ -6,6 +6,7 @@ mod engine;
 mod protocol;
 mod stage;
 
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 
 use hydrant_diag::{Error, ErrorKind, Result};
@@ -20,6 +21,9 @@ use self::protocol::{OptionsAnswer, OptionsRequest, Pair, RunAnswer, RunRequest}
 use self::stage::Stage;
 use crate::Programs;
 use crate::programs::OUT_OF_MEMORY;
+
+/// The number of SIGSEGV.
+const SEGMENTATION_FAULT: i32 = 11;
 
 const HOST_SCRIPT: &str = include_str!("host.py");
 
@@ -48,6 +52,10 @@ pub(crate) fn run(programs: &Programs, call: &KclCall, fetcher: &Fetcher) -> Res
     if !ended.status.success() && ran_out_of_memory(&String::from_utf8_lossy(&ended.stderr)) {
         return Err(Error::of_kind(ErrorKind::Limit, "KCL's engine ran out of memory")
             .with_hint("look for a list or a recursion without end, or give Hydrant more memory"));
+    }
+    if ended.status.signal() == Some(SEGMENTATION_FAULT) {
+        return Err(Error::new("KCL's engine crashed, as it does when its stack overflows")
+            .with_hint("look for a function or a schema that calls itself without end"));
     }
     let answer = ended
         .checked("KCL's engine")
