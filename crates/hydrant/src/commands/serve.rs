@@ -40,7 +40,7 @@ pub(crate) struct Serve {
     )]
     replace: Vec<Replaced>,
 
-    /// Claim kpt packages, helmfiles, KCL modules and Fleets of apps that name no plugin
+    /// Claim kpt packages, helmfiles and KCL modules of apps that name no plugin
     #[arg(long, env = "HYDRANT_DISCOVER", value_parser = BoolishValueParser::new())]
     discover: bool,
 

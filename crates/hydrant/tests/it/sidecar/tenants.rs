@@ -228,5 +228,5 @@ fn marking_an_object_as_local_config_hides_it_from_no_validator() {
     let unknown = "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: widget\n  \
                    annotations: {config.kubernetes.io/local-config: 'true'}\n";
     let repository = chart("text", &[("app/templates/widget.yaml", unknown)]);
-    assert_says(&sidecar.value(&repository, TEAM_A), "there is no schema for Widget");
+    assert_says(sidecar.value(&repository, TEAM_A), "there is no schema for Widget");
 }
