@@ -51,7 +51,7 @@ impl Programs {
             Command::Kcl(call) => crate::kcl::run(self, call, fetcher),
             Command::Image { reference } => {
                 if !self.allowed_images.iter().any(|pattern| image_matches(pattern, reference)) {
-                    return Err(self.refusal(reference, "images"));
+                    return Err(self.refusal("image", reference, "images"));
                 }
                 self.run_image(&fetcher.image(reference)?, input)
             }
@@ -80,7 +80,7 @@ impl Programs {
             bail!("exec names no program")
         };
         if !self.allowed_programs.iter().any(|pattern| matches_pattern(pattern, program)) {
-            return Err(self.refusal(program, "programs"));
+            return Err(self.refusal("exec", program, "programs"));
         }
         let chooses_code =
             |name: &str| CHOOSE_CODE.iter().any(|pattern| matches_pattern(pattern, name));
@@ -147,10 +147,12 @@ impl Programs {
         Ok(output)
     }
 
-    fn refusal(&self, name: &str, setting: &str) -> Error {
+    fn refusal(&self, kind: &str, name: &str, setting: &str) -> Error {
         let hint = match self.checkout {
             Some(_) => "if you trust it, pass --allow-exec".to_owned(),
-            None => format!("the operator can add {name} to the project's {setting}"),
+            None => {
+                format!("for this {kind}, the operator can add {name} to the project's {setting}")
+            }
         };
         Error::denied("it is not built in, and is not allowed to run").with_hint(hint)
     }
