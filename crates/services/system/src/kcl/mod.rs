@@ -27,8 +27,16 @@ const SEGMENTATION_FAULT: i32 = 11;
 
 const HOST_SCRIPT: &str = include_str!("host.py");
 
-const LIBRARY_PATHS: &[&str] =
-    &["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache"];
+const LIBRARY_PATHS: &[&str] = &[
+    "/lib",
+    "/lib64",
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/local/lib",
+    "/etc/ld.so.cache",
+    // The C library uses no huge pages unless it can read their settings.
+    "/sys/kernel/mm/transparent_hugepage",
+];
 
 pub(crate) fn run(programs: &Programs, call: &KclCall, fetcher: &Fetcher) -> Result<Output> {
     if call.task == KclTask::Scan {
@@ -44,6 +52,8 @@ pub(crate) fn run(programs: &Programs, call: &KclCall, fetcher: &Fetcher) -> Res
         .variables(call.variables.iter().cloned())
         // Its own check would refuse a dependency that reads the app's files, which people do.
         .variables([("KCL_FILE_SCOPE", "off")])
+        // Huge pages spare it most of its page faults, which are a quarter of its time.
+        .variables([("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=4194304")])
         .variables([("KCL_PKG_PATH", stage.nowhere())])
         .folder(stage.locate(&call.folder))
         .confine(confinement(&engine, &stage, programs))
