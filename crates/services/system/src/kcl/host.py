@@ -13,7 +13,8 @@ def main(library: str, method: str) -> None:
     loader = ExtensionFileLoader("_kcl_lib", library)
     engine = loader.create_module(ModuleSpec("_kcl_lib", loader, origin=library))
     loader.exec_module(engine)
-    sys.stdout.buffer.write(bytes(engine.call(method.encode(), sys.stdin.buffer.read())))
+    answer = engine.call(method.encode(), sys.stdin.buffer.read())
+    sys.stdout.buffer.write(bytes(answer))
     sys.stdout.buffer.flush()
     posix._exit(0)
 
