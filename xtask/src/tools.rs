@@ -34,6 +34,11 @@ const ENVIRONMENTS: &[Environment] = &[
         packages: &["grpcurl=1.9.3", "crane=0.21.6", "redis-server=8.8.0"],
         programs: &["grpcurl", "crane", "redis-server", "redis-cli"],
     },
+    Environment {
+        name: "cluster",
+        packages: &["etcd=3.4.16", "kubernetes-server=1.34.3", "kubernetes-client=1.34.3"],
+        programs: &["etcd", "kube-apiserver", "kube-controller-manager", "kubectl"],
+    },
 ];
 
 /// Installs what is missing, where that is possible, and gives the folder of the programs.

@@ -4,6 +4,7 @@
 
 #![expect(clippy::panic, reason = "a helper of tests fails by panicking")]
 
+pub mod cluster;
 pub mod remotes;
 pub mod server;
 
