@@ -4,12 +4,16 @@
 //! count. A diff of text was refused: it could not say which fields are random.
 
 mod field;
+mod lines;
 mod pair;
+mod unified;
 mod volatile;
 
 pub use field::{FieldChange, FieldPath, field_changes};
 use hydrant_krm::Resource;
 use hydrant_yaml::Dialect;
+pub use lines::printable;
+pub use unified::{colored, unified};
 pub use volatile::Volatile;
 
 const DIALECT: Dialect = Dialect::V2;
