@@ -4,6 +4,7 @@
 //! they give it: a person's own access, or what a tenant is granted.
 
 mod disk;
+mod git;
 mod kcl;
 mod programs;
 
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 pub use disk::DiskTree;
+pub use git::{GitTree, Repository};
 use hydrant_diag::{Error, Result};
 use hydrant_fetch::Fetcher;
 pub use hydrant_gotemplate::{in_order, on_large_stack};

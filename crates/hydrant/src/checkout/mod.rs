@@ -1,4 +1,7 @@
-//! The repository on disk, and the host through which a person's renders see it.
+//! The repository, on disk or at a commit, and the host through which a person's renders see it.
+
+mod revision;
+mod services;
 
 use std::collections::BTreeMap;
 use std::path::{Path as DiskPath, PathBuf};
@@ -9,9 +12,12 @@ use std::{env, io};
 use clap::Args;
 use hydrant_diag::{Error, Limit, Limits, Redactor, Result, Warning, error};
 use hydrant_fetch::{Access, Fetcher, Settings};
-use hydrant_host::{Budget, Host, Path, Recorder};
+use hydrant_host::{Budget, Host, Path, Recorder, Trace, Tree};
 use hydrant_sandbox::{Confinement, Job};
 use hydrant_system::{DiskTree, Keys, Programs, System};
+
+use self::revision::Export;
+use self::services::UserServices;
 
 #[derive(Args, Clone, Default)]
 pub(crate) struct CheckoutFlags {
@@ -28,8 +34,12 @@ pub(crate) struct CheckoutFlags {
     allow_exec: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct Checkout {
     root: PathBuf,
+    tree: Arc<dyn Tree>,
+    /// Where programs run, if `tree` is not what is on the disk.
+    export: Option<Arc<Export>>,
     variables: BTreeMap<String, String>,
     settings: Settings,
     allow_exec: bool,
@@ -60,7 +70,18 @@ impl Checkout {
             .collect();
         let mut settings = Settings::from_variables(|name| variables.get(name).cloned())?;
         settings.offline |= flags.offline;
-        Ok(Self { root, variables, settings, allow_exec: flags.allow_exec })
+        let tree = Arc::new(DiskTree::new(root.clone(), settings.limits));
+        Ok(Self { root, tree, export: None, variables, settings, allow_exec: flags.allow_exec })
+    }
+
+    /// With `variables` on top of the user's own.
+    pub(crate) fn with_variables(
+        &self,
+        variables: impl IntoIterator<Item = (String, String)>,
+    ) -> Self {
+        let mut checkout = self.clone();
+        checkout.variables.extend(variables);
+        checkout
     }
 
     pub(crate) fn root(&self) -> &DiskPath {
@@ -109,19 +130,37 @@ impl Checkout {
 
     /// Does `work` on a new host, with a budget of its own.
     pub(crate) fn with_host<T>(&self, work: impl FnOnce(&dyn Host) -> Result<T>) -> Outcome<T> {
+        self.on_host(false, work).0
+    }
+
+    /// Also gives what the work asked of the host.
+    pub(crate) fn with_traced_host<T>(
+        &self,
+        work: impl FnOnce(&dyn Host) -> Result<T>,
+    ) -> (Outcome<T>, Trace) {
+        self.on_host(true, work)
+    }
+
+    fn on_host<T>(
+        &self,
+        records_facts: bool,
+        work: impl FnOnce(&dyn Host) -> Result<T>,
+    ) -> (Outcome<T>, Trace) {
         let limits = *self.limits();
         let seconds = limits.get(Limit::Seconds).min(u32::MAX.into());
         let deadline = Instant::now() + Duration::from_secs(seconds);
-        let system = self.system(deadline);
+        let services = UserServices { system: self.system(deadline), checkout: self };
         let host = Recorder::new(
-            Arc::new(DiskTree::new(self.root.clone(), limits)),
-            &system,
+            self.tree.clone(),
+            &services,
             self.variables.clone(),
             Budget::new(limits).with_deadline(move || Instant::now() > deadline),
         );
+        let host = if records_facts { host.recording() } else { host };
         let result = work(&host).map_err(|error| self.localize(host.redact(error)));
         let warnings = host.warnings().into_iter().map(|warning| self.localize(warning)).collect();
-        Outcome { result, warnings, redactor: host.redactor(), used_remotes: host.used_remotes() }
+        let (redactor, used_remotes) = (host.redactor(), host.used_remotes());
+        (Outcome { result, warnings, redactor, used_remotes }, host.into_trace())
     }
 
     /// The user's own `program`, in the user's environment. The real tools can take minutes.

@@ -1,0 +1,48 @@
+//! The repository as a commit has it.
+
+use std::path::Path as DiskPath;
+use std::sync::{Arc, OnceLock};
+
+use hydrant_diag::{Error, Result};
+use hydrant_system::{GitTree, Repository};
+use tempfile::TempDir;
+
+use super::Checkout;
+
+/// A commit's files on the disk, written when the first program needs them.
+pub(super) struct Export {
+    tree: Arc<GitTree>,
+    folder: OnceLock<Result<TempDir>>,
+}
+
+impl Export {
+    pub(super) fn folder(&self) -> Result<&DiskPath> {
+        let write = || {
+            let folder = tempfile::tempdir()
+                .map_err(|cause| Error::unavailable(format!("no scratch folder: {cause}")))?;
+            self.tree.export(folder.path()).map(|()| folder)
+        };
+        self.folder.get_or_init(write).as_ref().map(TempDir::path).map_err(Error::clone)
+    }
+}
+
+impl Checkout {
+    /// Its hosts read `revision` from git's objects. Paths that a user typed are still the disk's.
+    pub(crate) fn at(&self, revision: &str) -> Result<Self> {
+        let repository = self.repository()?;
+        let tree = GitTree::of_commit(&repository, &repository.commit(revision)?)?;
+        Ok(self.over_commit(Arc::new(tree)))
+    }
+
+    pub(crate) fn repository(&self) -> Result<Arc<Repository>> {
+        if !self.root.ancestors().any(|folder| folder.join(".git").exists()) {
+            return Err(Error::new("this is not in a git work tree"));
+        }
+        Ok(Arc::new(Repository::new(&self.root, &self.settings)))
+    }
+
+    fn over_commit(&self, tree: Arc<GitTree>) -> Self {
+        let export = Export { tree: tree.clone(), folder: OnceLock::new() };
+        Self { tree, export: Some(Arc::new(export)), ..self.clone() }
+    }
+}

@@ -1,0 +1,42 @@
+//! The system's services, as a checkout changes them.
+
+use std::time::Duration;
+
+use hydrant_diag::Result;
+use hydrant_host::{Command, Decrypted, Output, Path, Remote, Services, Source};
+use hydrant_system::{Programs, System};
+
+use super::Checkout;
+
+pub(super) struct UserServices<'a> {
+    pub(super) system: System,
+    pub(super) checkout: &'a Checkout,
+}
+
+impl Services for UserServices<'_> {
+    fn now(&self) -> Duration {
+        self.system.now()
+    }
+
+    fn random(&self, bytes: &mut [u8]) -> Result<()> {
+        self.system.random(bytes)
+    }
+
+    fn fetch(&self, remote: &Remote) -> Result<Source<'_>> {
+        self.system.fetch(remote)
+    }
+
+    fn decrypt(&self, file: &Path, content: &[u8]) -> Result<Decrypted> {
+        self.system.decrypt(file, content)
+    }
+
+    fn run(&self, command: Command<'_>, input: &[u8]) -> Result<Output> {
+        let reads_disk = self.checkout.allow_exec && matches!(command, Command::Exec { .. });
+        let Some(export) = self.checkout.export.as_ref().filter(|_| reads_disk) else {
+            return self.system.run(command, input);
+        };
+        let checkout = Some(export.folder()?.to_owned());
+        let programs = Programs { checkout, ..self.system.programs.clone() };
+        programs.run(command, input, &self.system.fetcher)
+    }
+}

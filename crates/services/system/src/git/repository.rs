@@ -1,0 +1,152 @@
+//! The user's own `git`, asked about one repository on the disk.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Output, Stdio};
+use std::sync::{Mutex, PoisonError};
+
+use hydrant_diag::{Error, Limit, Result, error};
+use hydrant_fetch::Settings;
+use hydrant_host::Bytes;
+
+/// In a hook, these would lead git away from a submodule's folder.
+const PLACES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
+
+pub struct Repository {
+    folder: PathBuf,
+    pub(super) settings: Settings,
+    /// Started when the first blob is needed.
+    batch: Mutex<Option<Batch>>,
+}
+
+impl Repository {
+    /// `folder` is the top of a work tree, or any folder in it.
+    pub fn new(folder: &Path, settings: &Settings) -> Self {
+        Self { folder: folder.to_owned(), settings: settings.clone(), batch: Mutex::default() }
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The full name of the commit that `revision` names.
+    pub fn commit(&self, revision: &str) -> Result<String> {
+        let peeled = format!("{revision}^{{commit}}");
+        let found =
+            self.find(&["rev-parse", "--verify", "--quiet", "--end-of-options", &peeled])?;
+        found.ok_or_else(|| {
+            error!("{revision} names no commit of {}", self.folder.display())
+                .with_hint("a shallow clone may lack it: fetch it first")
+        })
+    }
+
+    /// The last commit that `revision` and `HEAD` have in common.
+    pub fn merge_base(&self, revision: &str) -> Result<String> {
+        self.find(&["merge-base", &self.commit(revision)?, "HEAD"])?.ok_or_else(|| {
+            error!("{revision} and HEAD have no commit in common")
+                .with_hint("a shallow clone may lack it: run git fetch --unshallow")
+        })
+    }
+
+    /// The name of an object, from a command that ends with 1 if there is none.
+    pub(super) fn find(&self, arguments: &[&str]) -> Result<Option<String>> {
+        let output = self.run(arguments)?;
+        if output.status.code() == Some(1) {
+            return Ok(None);
+        }
+        let name = String::from_utf8_lossy(&checked(output)?).trim().to_owned();
+        Ok(name.bytes().all(|byte| byte.is_ascii_hexdigit()).then_some(name))
+    }
+
+    /// The output of a command with `-z`.
+    pub(super) fn records(&self, arguments: &[&str]) -> Result<Vec<String>> {
+        let output = checked(self.run(arguments)?)?;
+        Ok(String::from_utf8_lossy(&output).split_terminator('\0').map(String::from).collect())
+    }
+
+    pub(super) fn blob(&self, name: &str) -> Result<Bytes> {
+        let mut slot = self.batch.lock().unwrap_or_else(PoisonError::into_inner);
+        // After a failure its answers may be out of step, so only a success puts it back.
+        let mut batch = match slot.take() {
+            Some(batch) => batch,
+            None => Batch::start(self.command()).map_err(cannot_run)?,
+        };
+        let size = batch.ask(name).map_err(cannot_run)?.ok_or_else(|| {
+            Error::unavailable(format!("git does not have its content, the object {name}"))
+                .with_hint("a partial clone fetches it on demand, which --offline forbids")
+        })?;
+        self.settings.limits.check(Limit::FileBytes, size)?;
+        let content = batch.content(size).map_err(cannot_run)?;
+        *slot = Some(batch);
+        Ok(content)
+    }
+
+    fn run(&self, arguments: &[&str]) -> Result<Output> {
+        self.command().args(arguments).output().map_err(cannot_run)
+    }
+
+    fn command(&self) -> Command {
+        let mut git = Command::new("git");
+        git.current_dir(&self.folder).env("GIT_OPTIONAL_LOCKS", "0");
+        for name in PLACES {
+            git.env_remove(name);
+        }
+        if self.settings.offline {
+            // A partial clone would fetch what it lacks.
+            git.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "none");
+        }
+        git
+    }
+}
+
+/// `git cat-file --batch`. It is no `Job`, which would end with the thread that started it.
+struct Batch {
+    child: Child,
+    questions: ChildStdin,
+    answers: BufReader<ChildStdout>,
+}
+
+impl Batch {
+    fn start(mut git: Command) -> io::Result<Self> {
+        git.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = git.stderr(Stdio::null()).spawn()?;
+        let pipes = child.stdin.take().zip(child.stdout.take());
+        let (questions, answers) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok(Self { child, questions, answers: BufReader::new(answers) })
+    }
+
+    /// The size of the blob, whose content comes next.
+    fn ask(&mut self, name: &str) -> io::Result<Option<u64>> {
+        self.questions.write_all(format!("{name}\n").as_bytes())?;
+        let mut header = String::new();
+        self.answers.read_line(&mut header)?;
+        Ok(header.trim_end().split_once(" blob ").and_then(|(_, size)| size.parse().ok()))
+    }
+
+    fn content(&mut self, size: u64) -> io::Result<Bytes> {
+        let mut content_and_line_end = vec![0; size as usize + 1];
+        self.answers.read_exact(&mut content_and_line_end)?;
+        content_and_line_end.pop();
+        Ok(content_and_line_end.into())
+    }
+}
+
+impl Drop for Batch {
+    fn drop(&mut self) {
+        // Either fails only if it has ended already.
+        let _ = (self.child.kill(), self.child.wait());
+    }
+}
+
+fn checked(output: Output) -> Result<Vec<u8>> {
+    if output.status.success() {
+        return Ok(output.stdout);
+    }
+    let said = String::from_utf8_lossy(&output.stderr);
+    let first = said.lines().next().unwrap_or("it failed").trim_start_matches("fatal: ");
+    Err(Error::unavailable(format!("git: {first}")))
+}
+
+fn cannot_run(cause: io::Error) -> Error {
+    Error::unavailable(format!("cannot run git: {cause}"))
+}
