@@ -30,7 +30,7 @@ impl Content {
         values: &[Document],
         changes: &mut Changes,
     ) -> Result<Self> {
-        let (host, spec) = (inputs.session.host, inputs.spec);
+        let (host, spec) = (inputs.planning.host, inputs.spec);
         if matches!(source, ChartSource::Remote(hydrant_host::Remote::Chart { .. }, _)) {
             return Ok(Self::Chart(source));
         }
@@ -60,7 +60,7 @@ fn overlay(inputs: &Inputs, values: &[Document]) -> Result<Node> {
     }
     let mut overlay = Node::empty_mapping();
     for document in values {
-        let values = document.tree(inputs.session.host)?;
+        let values = document.tree(inputs.planning.host)?;
         for (key, value) in values.entries().filter(|(key, _)| KUSTOMIZE_VALUES.contains(key)) {
             overlay.insert(key, as_strings(value));
         }
@@ -83,7 +83,7 @@ fn as_strings(node: &Node) -> Node {
 
 /// Only `.gotmpl` files are templates, and they are Helmfile's and not Helm's.
 fn manifests(inputs: &Inputs, folder: &Path) -> Result<Vec<Resource>> {
-    let host = inputs.session.host;
+    let host = inputs.planning.host;
     let place = Place { folder: folder.clone(), ..inputs.state.place.clone() };
     let mut found = Vec::new();
     list_files(host, folder, 0, &mut found)?;
@@ -99,7 +99,7 @@ fn manifests(inputs: &Inputs, folder: &Path) -> Result<Vec<Resource>> {
         if files::is_template(file) {
             let data = inputs.template_data();
             content =
-                inputs.session.render_file(&place, file, &content, &data, Strictness::Lenient)?;
+                inputs.planning.render_file(&place, file, &content, &data, Strictness::Lenient)?;
         }
         // The manifests pass through Helm, which removes these words.
         let text = hydrant_yaml::decode_text(&content).in_file(file)?.replace("<no value>", "");
@@ -134,11 +134,11 @@ pub(crate) struct Changes {
 
 impl Changes {
     pub(crate) fn read(inputs: &Inputs) -> Result<Self> {
-        let Inputs { session, state, spec } = *inputs;
+        let Inputs { planning, state, spec } = *inputs;
         let read = |entries: &[Node]| inputs.documents(entries, "", Secrecy::Optional);
         let mut patches = Vec::new();
         for document in read(&spec.json_patches)? {
-            let written = document.tree(session.host)?;
+            let written = document.tree(planning.host)?;
             let mut patch = Node::empty_mapping();
             patch.insert("target", written.get("target").map(as_strings).unwrap_or_default());
             match (written.get_str("path"), written.get("patch")) {

@@ -31,6 +31,7 @@ use hydrant_host::{Host, Path};
 use hydrant_krm::{Functions, Resource};
 
 pub use options::{HelmfileVersion, Options};
+pub use plan::{FILE_NAMES, default_path};
 
 /// The objects of the helmfile of `app`: those of nested helmfiles first, and each release after
 /// the ones that it needs.
@@ -40,7 +41,7 @@ pub fn render(
     app: &Path,
     options: &Options,
 ) -> Result<Vec<Resource>> {
-    let plan = plan::make(&Session::new(host, options), app)?;
+    let plan = plan::make(&Planning::new(host, options), app)?;
     let resources = build::all(host, functions, &plan.jobs, options);
     for invocation in &plan.cleanup {
         match invocation.run(host, &[]).context("cleanup hook") {
@@ -54,14 +55,14 @@ pub fn render(
 }
 
 /// What the first half of a render shares.
-struct Session<'a> {
+struct Planning<'a> {
     host: &'a dyn Host,
     options: &'a Options,
     environment_name: String,
     helpers: template::Helpers,
 }
 
-impl<'a> Session<'a> {
+impl<'a> Planning<'a> {
     fn new(host: &'a dyn Host, options: &'a Options) -> Self {
         let given = options.environment.clone().or_else(|| variable(host, "HELMFILE_ENVIRONMENT"));
         let environment_name = given.unwrap_or_else(|| state::DEFAULT_ENVIRONMENT.to_owned());

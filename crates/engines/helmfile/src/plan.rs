@@ -13,9 +13,14 @@ use crate::release::job::{Inputs, Job};
 use crate::release::select::{Selector, select};
 use crate::state::spec::{Nested, ReleaseSpec};
 use crate::state::{Environment, Loader, State};
-use crate::{Session, release, values};
+use crate::{Planning, release, values};
 
-const DEFAULT_NAMES: [&str; 3] = ["helmfile.yaml", "helmfile.yaml.gotmpl", "helmfile.d"];
+/// What makes a folder a Helmfile app.
+pub const FILE_NAMES: [&str; 5] =
+    ["helmfile.yaml", "helmfile.yaml.gotmpl", "helmfile.d", "helmfile.yml", "helmfile.yml.gotmpl"];
+
+/// Helmfile finds only so many of the names by itself, so the others count where none of them is.
+const OWN_NAMES: usize = 3;
 
 /// An inline helmfile's paths start one folder below the app, where its plugin wrote it.
 const INLINE_FILE: &str = "HELMFILE_HELMFILE/helmfile.yaml";
@@ -27,11 +32,11 @@ pub(crate) struct Plan {
     pub(crate) cleanup: Vec<Invocation>,
 }
 
-pub(crate) fn make(session: &Session, app: &Path) -> Result<Plan> {
-    let Session { host, options, ref environment_name, .. } = *session;
+pub(crate) fn make(planning: &Planning, app: &Path) -> Result<Plan> {
+    let Planning { host, options, ref environment_name, .. } = *planning;
     let selectors = Selector::parse_all(&options.selectors)?;
     let mut walk = Walk {
-        session,
+        planning,
         given_selectors: &selectors,
         repositories: Arc::default(),
         open_files: Vec::new(),
@@ -49,7 +54,7 @@ pub(crate) fn make(session: &Session, app: &Path) -> Result<Plan> {
         match path {
             Some(path) => walk.visit(&path, app, call)?,
             None if options.inline.is_some() => {}
-            None => bail!("{app} has none of {}", DEFAULT_NAMES.join(", ")),
+            None => bail!("{app} has none of {}", FILE_NAMES[..OWN_NAMES].join(", ")),
         }
     }
     if let Some(text) = &options.inline {
@@ -67,9 +72,18 @@ pub(crate) fn make(session: &Session, app: &Path) -> Result<Plan> {
     Ok(walk.plan)
 }
 
-fn default_path(host: &dyn Host, app: &Path) -> Result<Option<Path>> {
+/// The helmfile of `app`, when none is named.
+pub fn default_path(host: &dyn Host, app: &Path) -> Result<Option<Path>> {
+    let (own, others) = FILE_NAMES.split_at(OWN_NAMES);
+    match only_one_of(host, app, own)? {
+        None => only_one_of(host, app, others),
+        found => Ok(found),
+    }
+}
+
+fn only_one_of(host: &dyn Host, app: &Path, names: &[&str]) -> Result<Option<Path>> {
     let mut found = None;
-    for name in DEFAULT_NAMES {
+    for &name in names {
         if host.kind(&app.child(name))?.is_some()
             && let Some(other) = found.replace(name)
         {
@@ -89,7 +103,7 @@ struct Call<'a> {
 }
 
 struct Walk<'a> {
-    session: &'a Session<'a>,
+    planning: &'a Planning<'a>,
     given_selectors: &'a [Selector],
     repositories: Arc<Repositories>,
     open_files: Vec<Path>,
@@ -99,7 +113,7 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn visit(&mut self, path: &Path, working: &Path, call: Call<'_>) -> Result<()> {
-        let host = self.session.host;
+        let host = self.planning.host;
         let mut found = vec![path.clone()];
         if host.kind(path)? == Some(Kind::Folder) {
             found = files::matching(host, path, "*.y*ml")?;
@@ -114,12 +128,12 @@ impl Walk<'_> {
     }
 
     fn read(&mut self, file: &Path, content: &[u8], working: &Path, call: Call<'_>) -> Result<()> {
-        let host = self.session.host;
+        let host = self.planning.host;
         host.limits().check(Limit::SourceDepth, self.open_files.len() as u64).in_file(file)?;
         host.budget().spend(content.len() as u64)?;
         let place = Place { folder: file.parent(), working: working.clone() };
         let overrides = self.overrides(working, call)?;
-        let Some(state) = State::load(self.session, file, content, place, overrides.as_ref())?
+        let Some(state) = State::load(self.planning, file, content, place, overrides.as_ref())?
         else {
             return Ok(());
         };
@@ -137,7 +151,7 @@ impl Walk<'_> {
 
     /// State values from the command line do not reach a nested helmfile.
     fn overrides(&self, working: &Path, call: Call<'_>) -> Result<Option<Environment>> {
-        let Session { host, options, .. } = *self.session;
+        let Planning { host, options, .. } = *self.planning;
         let mut overrides = Environment::default();
         if call.caller.is_none() {
             let (strings, typed) = (&options.state_values_set_string, &options.state_values_set);
@@ -148,7 +162,7 @@ impl Walk<'_> {
         }
         let own = Place { folder: working.clone(), working: working.clone() };
         let (place, known) = (call.caller.unwrap_or(&own), &Environment::default());
-        overrides.values = Loader { session: self.session, place, known }.values(call.values)?;
+        overrides.values = Loader { planning: self.planning, place, known }.values(call.values)?;
         overrides.with(known, host.limits()).map(Some)
     }
 
@@ -166,7 +180,7 @@ impl Walk<'_> {
         }
         let selectors = own.as_deref().unwrap_or(call.selectors);
         let call = Call { caller: Some(&state.place), selectors, values: &nested.values };
-        let (host, folder) = (self.session.host, &state.place.folder);
+        let (host, folder) = (self.planning.host, &state.place.folder);
         let if_missing = state.spec.missing_file_handler.unwrap_or_default();
         for path in files::find(host, folder, &nested.path, "helmfile", if_missing)? {
             if path == state.file || path == *folder {
@@ -178,29 +192,29 @@ impl Walk<'_> {
     }
 
     fn add_releases(&mut self, state: &State, selectors: &[Selector]) -> Result<()> {
-        let session = self.session;
-        let mut releases = release::settle_all(session, state)?;
+        let planning = self.planning;
+        let mut releases = release::settle_all(planning, state)?;
         self.prepare(state, None)?;
-        charts::apply_lock(session.host, state, &mut releases)?;
+        charts::apply_lock(planning.host, state, &mut releases)?;
         let mut selected =
-            select(&releases, selectors, &state.values, session.options.include_needs)?;
+            select(&releases, selectors, &state.values, planning.options.include_needs)?;
         self.has_match |= !selected.is_empty();
         selected.retain(|release| release.installed != Some(false));
         for spec in &selected {
             self.prepare(state, Some(spec)).map_err(|error| spec.blame(error))?;
         }
         for spec in selected {
-            let job = Inputs { session, state, spec }.job(&self.repositories);
+            let job = Inputs { planning, state, spec }.job(&self.repositories);
             self.plan.jobs.push(job.map_err(|error| spec.blame(error))?);
-            self.plan.cleanup.extend(programs::hooks(session, state, Some(spec), "cleanup")?);
+            self.plan.cleanup.extend(programs::hooks(planning, state, Some(spec), "cleanup")?);
         }
-        self.plan.cleanup.extend(programs::hooks(session, state, None, "cleanup")?);
+        self.plan.cleanup.extend(programs::hooks(planning, state, None, "cleanup")?);
         Ok(())
     }
 
     fn prepare(&self, state: &State, release: Option<&ReleaseSpec>) -> Result<()> {
-        for hook in programs::hooks(self.session, state, release, "prepare")? {
-            hook.run(self.session.host, &[]).context("prepare hook")?;
+        for hook in programs::hooks(self.planning, state, release, "prepare")? {
+            hook.run(self.planning.host, &[]).context("prepare hook")?;
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use hydrant_diag::{Error, Result, ResultExt};
 use hydrant_gotemplate::{Map, Record, Value};
 use hydrant_host::{Command, Host, Path};
 
-use crate::Session;
+use crate::Planning;
 use crate::state::State;
 use crate::state::spec::{Hook, ReleaseSpec};
 
@@ -34,7 +34,7 @@ impl Invocation {
 
 /// The hooks for `event` of a release or, without one, of the helmfile itself.
 pub(crate) fn hooks(
-    session: &Session,
+    planning: &Planning,
     state: &State,
     release: Option<&ReleaseSpec>,
     event: &str,
@@ -45,9 +45,9 @@ pub(crate) fn hooks(
                 "kubectlApply is not supported: a render has no cluster",
             ));
         }
-        let data = hook_data(session, state, release, event);
+        let data = hook_data(planning, state, release, event);
         let words = [&hook.command].into_iter().chain(&hook.args);
-        let words = words.map(|word| session.render_field(&state.place, word, &data));
+        let words = words.map(|word| planning.render_field(&state.place, word, &data));
         Ok(Invocation::new(words.collect::<Result<_>>()?, &state.place.folder))
     };
     let hooks = release.map_or(&state.spec.hooks, |release| &release.hooks).iter();
@@ -56,14 +56,14 @@ pub(crate) fn hooks(
 }
 
 fn hook_data(
-    session: &Session,
+    planning: &Planning,
     state: &State,
     release: Option<&ReleaseSpec>,
     event: &str,
 ) -> Value {
     let fields = vec![("Name", event.into()), ("Error", Value::Nil)];
     let data = Map::from_iter([
-        ("Environment", state.environment.to_value(&session.environment_name)),
+        ("Environment", state.environment.to_value(&planning.environment_name)),
         ("Namespace", state.spec.namespace.as_str().into()),
         ("Event", Value::object(Record { type_name: "event.event", fields })),
         ("HelmfileCommand", "template".into()),

@@ -15,7 +15,7 @@ use crate::programs::Invocation;
 use crate::references::{self, Resolver};
 use crate::state::State;
 use crate::state::spec::{ReleaseSpec, SetValue, Source};
-use crate::{Session, flags, values};
+use crate::{Planning, flags, values};
 
 /// It holds no template's value, so any thread can build it.
 pub(crate) struct Job {
@@ -29,7 +29,7 @@ pub(crate) struct Job {
 }
 
 pub(crate) struct Inputs<'a> {
-    pub(crate) session: &'a Session<'a>,
+    pub(crate) planning: &'a Planning<'a>,
     pub(crate) state: &'a State,
     pub(crate) spec: &'a ReleaseSpec,
 }
@@ -42,7 +42,7 @@ pub(crate) enum Document {
 
 impl Inputs<'_> {
     pub(crate) fn job(&self, repositories: &Arc<Repositories>) -> Result<Job> {
-        let Self { session, state, spec } = *self;
+        let Self { planning, state, spec } = *self;
         let mut documents =
             self.documents(&spec.values, &spec.values_path_prefix, Secrecy::Optional)?;
         documents.extend(self.documents(
@@ -57,7 +57,7 @@ impl Inputs<'_> {
         let mut dependencies = Vec::new();
         for wanted in &spec.dependencies {
             let source =
-                repositories.locate(session.host, &state.place, &wanted.chart, &wanted.version)?;
+                repositories.locate(planning.host, &state.place, &wanted.chart, &wanted.version)?;
             let name = wanted.chart.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
             let key = if wanted.alias.is_empty() { name } else { &wanted.alias };
             let (alias, condition) = (wanted.alias.clone(), format!("{key}.enabled"));
@@ -75,21 +75,21 @@ impl Inputs<'_> {
     }
 
     pub(crate) fn template_data(&self) -> Value {
-        self.spec.template_data(self.session, self.state)
+        self.spec.template_data(self.planning, self.state)
     }
 
     fn resolver(&self) -> Resolver<'_> {
-        Resolver { host: self.session.host, folder: &self.state.place.working }
+        Resolver { host: self.planning.host, folder: &self.state.place.working }
     }
 
     fn chart(&self, repositories: &Repositories) -> Result<ChartSource> {
-        let Self { session, state, spec } = *self;
+        let Self { planning, state, spec } = *self;
         let defaults = &state.spec.helm_defaults;
         let version = match spec.version.as_str() {
             "" if spec.devel.unwrap_or(defaults.devel) => ">0.0.0-0",
             version => version,
         };
-        let mut source = repositories.locate(session.host, &state.place, &spec.chart, version)?;
+        let mut source = repositories.locate(planning.host, &state.place, &spec.chart, version)?;
         if let ChartSource::Remote(Remote::Chart { options, .. }, _) = &mut source {
             options.skip_tls_verify |= spec.skip_tls_verify || defaults.skip_tls_verify;
             options.plain_http |= spec.plain_http || defaults.plain_http;
@@ -100,8 +100,8 @@ impl Inputs<'_> {
     }
 
     fn release(&self, documents: Vec<Document>, is_unchanged: bool) -> Result<Release> {
-        let Self { session, state, spec } = *self;
-        let mut release = session.options.helm.clone();
+        let Self { planning, state, spec } = *self;
+        let mut release = planning.options.helm.clone();
         release.name.clone_from(&spec.name);
         if !spec.namespace.is_empty() {
             release.namespace.clone_from(&spec.namespace);
@@ -131,7 +131,7 @@ impl Inputs<'_> {
         } else if !spec.set_string.is_empty() || !spec.env.is_empty() {
             // Helmfile renders a chart that it changes without these.
             let message = "setString and env do not apply beside patches or forceNamespace";
-            session.host.warn(spec.blame(error!("{message}").with_hint("use values")));
+            planning.host.warn(spec.blame(error!("{message}").with_hint("use values")));
         }
         release.settings.splice(..0, settings);
         let words = state.spec.helm_defaults.args.join(" ");
@@ -147,7 +147,7 @@ impl Inputs<'_> {
         prefix: &str,
         secrecy: Secrecy,
     ) -> Result<Vec<Document>> {
-        let Session { host, options, .. } = *self.session;
+        let Planning { host, options, .. } = *self.planning;
         let (dialect, limits) = (options.version.dialect(), host.limits());
         let resolve = |value: Value| self.resolver().value(&value)?.to_node(limits);
         let mut documents = Vec::new();
@@ -156,7 +156,8 @@ impl Inputs<'_> {
                 Some(written) => {
                     let Some(file) = self.find(&format!("{prefix}{written}"))? else { continue };
                     let data = || Ok(self.template_data());
-                    let text = self.session.read_values(&self.state.place, &file, secrecy, data)?;
+                    let text =
+                        self.planning.read_values(&self.state.place, &file, secrecy, data)?;
                     (file, text)
                 }
                 None if !entry.is_mapping() => bail!("values must be paths or mappings"),
@@ -187,13 +188,13 @@ impl Inputs<'_> {
     }
 
     fn find(&self, written: &str) -> Result<Option<Path>> {
-        let Self { session, state, spec } = *self;
+        let Self { planning, state, spec } = *self;
         let written =
             self.resolver().text(written.strip_prefix(SECRETS_SCHEME).unwrap_or(written))?;
         let if_missing = spec.missing_file_handler.or(state.spec.missing_file_handler);
         let folder = &state.place.folder;
         let mut found =
-            files::find(session.host, folder, &written, "file", if_missing.unwrap_or_default())?;
+            files::find(planning.host, folder, &written, "file", if_missing.unwrap_or_default())?;
         if found.len() > 1 {
             bail!("the glob {written} matches {} files, and may match only one", found.len());
         }
@@ -222,7 +223,7 @@ impl Inputs<'_> {
 
     fn settings_from_variables(&self) -> Result<Vec<Setting>> {
         let setting = |SetValue { name, value: variable, .. }: &SetValue| {
-            let value = self.session.host.variable(variable);
+            let value = self.planning.host.variable(variable);
             let value = value.ok_or_else(|| error!("the variable {variable} is not set"))?;
             let text = format!("{}={}", escape(name), escape(&value));
             Ok(Setting { kind: SetKind::Typed, text })
@@ -231,7 +232,7 @@ impl Inputs<'_> {
     }
 
     fn post_renderer(&self) -> Result<Option<Invocation>> {
-        let Self { session, state, spec } = *self;
+        let Self { planning, state, spec } = *self;
         let defaults = &state.spec.helm_defaults;
         let mut programs = [&spec.post_renderer, &defaults.post_renderer].into_iter();
         let Some(program) = programs.find(|program| !program.is_empty()) else { return Ok(None) };
@@ -240,7 +241,7 @@ impl Inputs<'_> {
         for argument in
             defaults.post_renderer_args.iter().filter(|_| spec.post_renderer_args.is_empty())
         {
-            words.push(session.render_field(&state.place, argument, &self.template_data())?);
+            words.push(planning.render_field(&state.place, argument, &self.template_data())?);
         }
         words.retain(|word| !word.is_empty());
         Ok(Some(Invocation::new(words, &state.place.working)))

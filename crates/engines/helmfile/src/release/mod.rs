@@ -10,36 +10,36 @@ use hydrant_yaml::{Dialect, Node};
 
 use crate::state::State;
 use crate::state::spec::{Inherit, Layer, Lists, ReleaseSpec, Source};
-use crate::{Session, values};
+use crate::{Planning, values};
 
 /// Fields may name each other through a chain of this length.
 const MOST_ROUNDS: usize = 6;
 
 /// The releases with their templates inherited, their fields rendered, and their built-in labels.
-pub(crate) fn settle_all(session: &Session, state: &State) -> Result<Vec<ReleaseSpec>> {
+pub(crate) fn settle_all(planning: &Planning, state: &State) -> Result<Vec<ReleaseSpec>> {
     let settle = |written: &ReleaseSpec| {
-        settle(session, state, written.clone()).map_err(|error| written.blame(error))
+        settle(planning, state, written.clone()).map_err(|error| written.blame(error))
     };
     state.spec.releases.iter().map(settle).collect()
 }
 
-fn settle(session: &Session, state: &State, mut written: ReleaseSpec) -> Result<ReleaseSpec> {
+fn settle(planning: &Planning, state: &State, mut written: ReleaseSpec) -> Result<ReleaseSpec> {
     let spec = &state.spec;
     for template in spec.default_inherit.iter().rev() {
         if !written.inherit.iter().any(|inherit| inherit.template == *template) {
             written.inherit.insert(0, Inherit { template: template.clone(), except: Vec::new() });
         }
     }
-    let mut release = inherit(session, state, written, &mut Vec::new())?;
+    let mut release = inherit(planning, state, written, &mut Vec::new())?;
     if release.kube_context.is_empty() {
         release.kube_context.clone_from(&spec.helm_defaults.kube_context);
     }
     // commonLabels win over a release's own.
     release.labels.extend(spec.common_labels.clone());
 
-    let mut release = render_until_stable(session, state, &release)?;
+    let mut release = render_until_stable(planning, state, &release)?;
     if let Some(text) = &release.installed_template {
-        let flag = hydrant_yaml::parse_first(text, Dialect::V2, session.host.limits())?;
+        let flag = hydrant_yaml::parse_first(text, Dialect::V2, planning.host.limits())?;
         release.installed = flag.as_bool(Dialect::V2).or(flag.is_null().then_some(false));
         if release.installed.is_none() {
             bail!("installedTemplate must give true or false");
@@ -59,12 +59,12 @@ fn settle(session: &Session, state: &State, mut written: ReleaseSpec) -> Result<
 
 /// `chain` has the templates that are being inherited.
 fn inherit(
-    session: &Session,
+    planning: &Planning,
     state: &State,
     mut heir: ReleaseSpec,
     chain: &mut Vec<String>,
 ) -> Result<ReleaseSpec> {
-    session.host.limits().check(Limit::SourceDepth, chain.len() as u64)?;
+    planning.host.limits().check(Limit::SourceDepth, chain.len() as u64)?;
     let mut merged = ReleaseSpec::default();
     for Inherit { template: name, except } in std::mem::take(&mut heir.inherit) {
         if chain.contains(&name) {
@@ -75,9 +75,9 @@ fn inherit(
             error!("there is no template {name:?} to inherit")
                 .with_suggestion(&name, templates.keys().map(String::as_str))
         })?;
-        session.host.budget().spend(100)?;
+        planning.host.budget().spend(100)?;
         chain.push(name);
-        let mut parent = inherit(session, state, template.clone(), chain)?;
+        let mut parent = inherit(planning, state, template.clone(), chain)?;
         chain.pop();
         for field in except {
             match field.as_str() {
@@ -99,14 +99,14 @@ fn inherit(
 
 /// Each round renders what was written, with the last round's result as `.Release`.
 fn render_until_stable(
-    session: &Session,
+    planning: &Planning,
     state: &State,
     written: &ReleaseSpec,
 ) -> Result<ReleaseSpec> {
     let mut seen = written.clone();
     for _ in 0..MOST_ROUNDS {
-        let data = seen.template_data(session, state);
-        let rendered = render_fields(session, state, written.clone(), &data)?;
+        let data = seen.template_data(planning, state);
+        let rendered = render_fields(planning, state, written.clone(), &data)?;
         if rendered.visible_texts() == seen.visible_texts() && rendered.labels == seen.labels {
             return Ok(rendered);
         }
@@ -116,13 +116,13 @@ fn render_until_stable(
 }
 
 fn render_fields(
-    session: &Session,
+    planning: &Planning,
     state: &State,
     mut release: ReleaseSpec,
     data: &Value,
 ) -> Result<ReleaseSpec> {
-    let render = |text: &str| session.render_field(&state.place, text, data);
-    let (version, limits) = (session.options.version, session.host.limits());
+    let render = |text: &str| planning.render_field(&state.place, text, data);
+    let (version, limits) = (planning.options.version, planning.host.limits());
 
     let ReleaseSpec { name, chart, namespace, version: chart_version, .. } = &mut release;
     for field in [name, chart, namespace, chart_version] {
@@ -173,9 +173,9 @@ impl ReleaseSpec {
     }
 
     /// The dot of its fields and of its values files.
-    pub(crate) fn template_data(&self, session: &Session, state: &State) -> Value {
+    pub(crate) fn template_data(&self, planning: &Planning, state: &State) -> Value {
         let fields = vec![
-            ("Environment", state.environment.to_value(&session.environment_name)),
+            ("Environment", state.environment.to_value(&planning.environment_name)),
             ("Release", self.to_value("ChartVersion")),
             ("Values", state.values.clone().into()),
             ("StateValues", state.values.clone().into()),

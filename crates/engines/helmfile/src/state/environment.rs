@@ -7,7 +7,7 @@ use hydrant_yaml::Node;
 use super::spec::{EnvironmentSpec, Spec};
 use crate::files::{self, IfMissing, Place, Secrecy};
 use crate::values::{self, Rule, merge};
-use crate::{Session, hcl};
+use crate::{Planning, hcl};
 
 /// Three layers of state values, the weakest first.
 #[derive(Clone, Default)]
@@ -63,10 +63,10 @@ impl Environment {
     }
 
     /// This environment with what `spec` adds to it.
-    pub(crate) fn extended(&self, session: &Session, place: &Place, spec: &Spec) -> Result<Self> {
-        let loader = Loader { session, place, known: self };
+    pub(crate) fn extended(&self, planning: &Planning, place: &Place, spec: &Spec) -> Result<Self> {
+        let loader = Loader { planning, place, known: self };
         let mut extended = self.clone();
-        if let Some(chosen) = spec.environments.get(&session.environment_name) {
+        if let Some(chosen) = spec.environments.get(&planning.environment_name) {
             let loaded = loader.environment(chosen, spec.missing_file_handler)?;
             extended.values = merge(&self.values, &loaded, Rule::Sparse);
             if self.kube_context.is_empty() {
@@ -80,7 +80,7 @@ impl Environment {
 
 /// Reads lists of files and maps. Their templates see `known`, and not the items before them.
 pub(crate) struct Loader<'a> {
-    pub(crate) session: &'a Session<'a>,
+    pub(crate) planning: &'a Planning<'a>,
     pub(crate) place: &'a Place,
     pub(crate) known: &'a Environment,
 }
@@ -91,7 +91,7 @@ impl Loader<'_> {
     }
 
     fn environment(&self, spec: &EnvironmentSpec, if_missing: Option<IfMissing>) -> Result<Map> {
-        let Session { host, options, .. } = *self.session;
+        let Planning { host, options, .. } = *self.planning;
         let if_missing = spec.missing_file_handler.or(if_missing).unwrap_or_default();
         let (mut secrets, mut hcl_files) = (Map::new(), Vec::new());
         for written in &spec.secrets {
@@ -117,7 +117,7 @@ impl Loader<'_> {
         spec: &EnvironmentSpec,
         mut hcl_files: Vec<hcl::File>,
     ) -> Result<Map> {
-        let Session { host, options, ref environment_name, .. } = *self.session;
+        let Planning { host, options, ref environment_name, .. } = *self.planning;
         let (dialect, limits) = (options.version.dialect(), host.limits());
         let is_fallback = match spec.merge_strategy.as_str() {
             "" | "override" => false,
@@ -145,7 +145,7 @@ impl Loader<'_> {
                     continue;
                 }
                 let text =
-                    self.session.read_values(self.place, &file, Secrecy::Optional, || {
+                    self.planning.read_values(self.place, &file, Secrecy::Optional, || {
                         let known = self.known.with(&Environment::default(), limits)?;
                         let mut seen = known.merged(limits)?;
                         if is_fallback {

@@ -11,7 +11,7 @@ use hydrant_gotemplate::Map;
 use hydrant_host::Path;
 use spec::{Layer, Lists, Spec};
 
-use crate::Session;
+use crate::Planning;
 use crate::files::{self, Place};
 use crate::template::Strictness;
 
@@ -29,7 +29,7 @@ pub(crate) struct State {
 impl State {
     /// `None` if the helmfile does not have the chosen environment.
     pub(crate) fn load(
-        session: &Session,
+        planning: &Planning,
         file: &Path,
         content: &[u8],
         place: Place,
@@ -37,7 +37,7 @@ impl State {
     ) -> Result<Option<Self>> {
         let none = Environment::default();
         let reader = Reader {
-            session,
+            planning,
             place: &place,
             overrides: overrides.unwrap_or(&none),
             is_base: false,
@@ -46,11 +46,11 @@ impl State {
         if reader.lacks_environment(&spec)
             || spec.environments.is_empty()
                 && overrides.is_none()
-                && session.environment_name != DEFAULT_ENVIRONMENT
+                && planning.environment_name != DEFAULT_ENVIRONMENT
         {
             return Ok(None);
         }
-        if let Some(namespace) = &session.options.namespace {
+        if let Some(namespace) = &planning.options.namespace {
             if !spec.namespace.is_empty() {
                 let message = "the top-level namespace conflicts with the app's namespace";
                 let hint = "remove it, or set helmfile-use-app-namespace to false";
@@ -58,14 +58,14 @@ impl State {
             }
             spec.namespace.clone_from(namespace);
         }
-        let values = environment.merged(session.host.limits())?;
+        let values = environment.merged(planning.host.limits())?;
         Ok(Some(Self { file: file.clone(), place, spec, environment, values }))
     }
 }
 
 #[derive(Clone, Copy)]
 struct Reader<'a> {
-    session: &'a Session<'a>,
+    planning: &'a Planning<'a>,
     /// A base's paths start at the helmfile that names it.
     place: &'a Place,
     overrides: &'a Environment,
@@ -74,7 +74,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn lacks_environment(&self, spec: &Spec) -> bool {
-        let name = &self.session.environment_name;
+        let name = &self.planning.environment_name;
         !(name == DEFAULT_ENVIRONMENT
             || spec.environments.is_empty()
             || spec.environments.contains_key(name))
@@ -86,7 +86,7 @@ impl Reader<'_> {
         content: &[u8],
         mut environment: Environment,
     ) -> Result<(Spec, Environment)> {
-        let Session { host, options, .. } = *self.session;
+        let Planning { host, options, .. } = *self.planning;
         let text = hydrant_yaml::decode_text(content)?.replace("\r\n", "\n");
         let renders_twice = options.version.renders_twice();
         if !renders_twice {
@@ -114,7 +114,7 @@ impl Reader<'_> {
                     .map_err(|error| hint_at_template(error, part))?
             };
             let spec = self.over_bases(spec, &known)?;
-            environment = known.extended(self.session, self.place, &spec)?;
+            environment = known.extended(self.planning, self.place, &spec)?;
             layered.cover(spec, Lists::Replace);
             if !self.is_base && self.lacks_environment(&layered) {
                 break;
@@ -124,11 +124,11 @@ impl Reader<'_> {
     }
 
     fn render(&self, file: &Path, source: &str, known: &Environment) -> Result<Vec<u8>> {
-        let Session { host, options, ref environment_name, .. } = *self.session;
+        let Planning { host, options, ref environment_name, .. } = *self.planning;
         let namespace = options.namespace.as_deref().unwrap_or_default();
         let run = |known: &Environment, values, strictness| {
             let data = known.template_data(environment_name, namespace, values);
-            self.session.render_file(self.place, file, source.as_bytes(), &data, strictness)
+            self.planning.render_file(self.place, file, source.as_bytes(), &data, strictness)
         };
         // What a template changes in its values must not outlast it.
         let copy = || known.with(&Environment::default(), host.limits());
@@ -150,19 +150,19 @@ impl Reader<'_> {
         draft: &str,
         known: &Environment,
     ) -> Result<Environment> {
-        let Session { host, options, .. } = *self.session;
+        let Planning { host, options, .. } = *self.planning;
         let dialect = options.version.dialect();
         let mut document = hydrant_yaml::parse_first(draft, dialect, host.limits())?;
         if let Some(fields) = document.as_mapping_mut() {
             fields.retain(|key, _| matches!(key, "bases" | "environments" | "values"));
         }
         let spec = self.over_bases(Spec::read(document, file, options.version)?, known)?;
-        known.extended(self.session, self.place, &spec)
+        known.extended(self.planning, self.place, &spec)
     }
 
     /// Documents within one part, such as those that a template prints, add to each other.
     fn parse(&self, file: &Path, text: &[u8]) -> Result<Spec> {
-        let Session { host, options, .. } = *self.session;
+        let Planning { host, options, .. } = *self.planning;
         let mut spec = Spec::default();
         for document in hydrant_yaml::parse_all(text, options.version.dialect(), host.limits())? {
             spec.cover(Spec::read(document, file, options.version)?, Lists::Append);
@@ -174,7 +174,7 @@ impl Reader<'_> {
         if self.is_base && !spec.bases.is_empty() {
             bail!("a base cannot have bases of its own");
         }
-        let host = self.session.host;
+        let host = self.planning.host;
         let reader = Reader { overrides: &Environment::default(), is_base: true, ..*self };
         let mut layered = Spec::default();
         for written in &spec.bases {

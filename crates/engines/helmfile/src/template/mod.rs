@@ -11,7 +11,7 @@ use hydrant_gotemplate::{Context, MissingKey, Template, Templates, Value};
 use hydrant_host::{Bytes, Path};
 
 use self::functions::{LIBRARY, Scope};
-use crate::Session;
+use crate::Planning;
 use crate::files::{self, Place, Secrecy};
 
 const MAIN: &str = "stringTemplate";
@@ -30,7 +30,7 @@ pub(crate) enum Strictness {
     Draft,
 }
 
-impl Session<'_> {
+impl Planning<'_> {
     /// A values file's plain text, rendered if it is a template. Its paths start at its own folder.
     pub(crate) fn read_values(
         &self,
