@@ -9,6 +9,7 @@ mod emit;
 mod json;
 mod mapping;
 mod node;
+mod pasted;
 mod read;
 mod scalar;
 mod serde;
@@ -19,7 +20,9 @@ pub use emit::{Emitter, Layout, emit, marshal, to_yaml};
 pub use json::{parse_json, parse_json_stream, to_go_json, to_json, to_pretty_json, write_json};
 pub use mapping::Mapping;
 pub use node::{Comments, Kind, Node, Style, Tag};
-pub use read::{Document, Duplicates, Reader, decode_text, parse_all, parse_first};
+pub use read::{
+    Document, Duplicates, Reader, decode_text, parse_all, parse_first, parse_first_filled,
+};
 pub use scalar::{Dialect, Scalar, decode_binary};
 pub use timestamp::rfc3339;
 

@@ -45,7 +45,8 @@ impl Settings {
         }
         let mut settings = Self::default();
         for file in files {
-            let document = hydrant_yaml::parse_first(host.read(&file)?, Dialect::V3, host.limits());
+            let document =
+                hydrant_yaml::parse_first_filled(host.read(&file)?, Dialect::V3, host.limits());
             document.and_then(|document| settings.add(document)).in_file(&file)?;
             settings.folder = file.parent();
         }

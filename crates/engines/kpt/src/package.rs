@@ -30,7 +30,8 @@ impl Package {
         let Some(source) = host.read_optional(&file)? else {
             return Err(error!("there is no {FILE_NAME} in {folder}"));
         };
-        let node = hydrant_yaml::parse_first(source, DIALECT, host.limits()).in_file(&file)?;
+        let node =
+            hydrant_yaml::parse_first_filled(source, DIALECT, host.limits()).in_file(&file)?;
         let Kptfile { mutators, validators, is_top_down } =
             Kptfile::from_node(&node).in_file(&file)?;
 

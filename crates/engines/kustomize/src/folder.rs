@@ -179,6 +179,11 @@ impl File {
         hydrant_yaml::parse_first(&self.content, dialect, limits).in_file(&self.path)
     }
 
+    /// For a file that Kustomize refuses when it is empty.
+    pub(crate) fn parse_filled(&self, limits: &Limits) -> Result<Node> {
+        hydrant_yaml::parse_first_filled(&self.content, Dialect::V2, limits).in_file(&self.path)
+    }
+
     pub(crate) fn resources(&self, folder: &Folder<'_>) -> Result<Vec<Resource>> {
         read_resources(&self.content, &self.path, folder.limits())
     }

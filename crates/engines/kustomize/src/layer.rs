@@ -3,7 +3,7 @@
 use hydrant_diag::{Error, Result, ResultExt};
 use hydrant_host::{Kind, Path};
 use hydrant_krm::{Id, Origin};
-use hydrant_yaml::{Dialect, Node};
+use hydrant_yaml::Node;
 
 use crate::FILE_NAMES;
 use crate::folder::Folder;
@@ -36,7 +36,7 @@ impl<'a> Layer<'a> {
             [] => return Err(in_folder(format!("the folder has no {}", FILE_NAMES[0]))),
             _ => return Err(in_folder(format!("the folder has both {}", present.join(" and ")))),
         };
-        let source = file.parse(Dialect::V2, folder.limits())?;
+        let source = file.parse_filled(folder.limits())?;
         if (source.is_null() || source.is_mapping()) && is_blank(&source) {
             return Err(Error::new("the kustomization is empty").in_file(&file.path));
         }

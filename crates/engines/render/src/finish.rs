@@ -44,13 +44,22 @@ pub(crate) fn check(host: &dyn Host, resources: &[Resource]) -> Result<()> {
 
 /// The API server refuses these, long after the render.
 fn warn_of_typed_metadata(host: &dyn Host, resource: &Resource) {
-    for field in ["labels", "annotations"] {
-        let Some(entries) = resource.node.lookup(&["metadata", field]) else { continue };
-        for (key, value) in entries.entries() {
-            if !matches!(value.resolve(DIALECT), Some(Scalar::Str(_) | Scalar::Null)) {
-                let found = value.describe(DIALECT);
-                let message = format!("metadata.{field}: {key} is {found}, but must be a string");
-                host.warn(resource.error(message).with_hint("put the value in quotes"));
+    const PLACES: [&[&str]; 4] = [
+        &["metadata"],
+        &["spec", "template", "metadata"],
+        &["spec", "jobTemplate", "metadata"],
+        &["spec", "jobTemplate", "spec", "template", "metadata"],
+    ];
+    for place in PLACES {
+        let Some(metadata) = resource.node.lookup(place) else { continue };
+        for field in ["labels", "annotations"] {
+            for (key, value) in metadata.get(field).iter().flat_map(|map| map.entries()) {
+                if !matches!(value.resolve(DIALECT), Some(Scalar::Str(_) | Scalar::Null)) {
+                    let (place, found) = (place.join("."), value.describe(DIALECT));
+                    let message =
+                        format!("{place}.{field}: {key} is {found}, but must be a string");
+                    host.warn(resource.error(message).with_hint("put the value in quotes"));
+                }
             }
         }
     }
@@ -100,6 +109,9 @@ mod tests {
         assert_eq!(found.len(), 2, "{found:?}");
         assert!(found[0].ends_with("is also defined in app/1.yaml"), "{found:?}");
         assert!(found[1].ends_with("ready is a boolean, but must be a string"), "{found:?}");
+        let pods = plain + "spec: {template: {metadata: {annotations: {port: 80}}}}\n";
+        let found = warnings(&[("app/1.yaml", &pods)]);
+        assert!(found[0].contains("spec.template.metadata.annotations: port is "), "{found:?}");
         assert_eq!(warnings(&[("app/README.md", "")]), ["app gives no objects"]);
     }
 

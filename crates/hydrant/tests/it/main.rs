@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod as_saved;
 mod deploy;
 mod docs;
 mod function;

@@ -11,8 +11,12 @@ pub(crate) fn template(app: &App<'_>) -> Result<Answer> {
     let from_variable = || destination.host.variable("ARGOCD_ENV_ENV_NAME");
     let environment = arguments.text("helmfile-environment").or_else(from_variable);
     arguments.flag("environment", environment);
+    // Helmfile does not look for `helmfile.yml` by itself.
+    let found = || hydrant_helmfile::default_path(destination.host, app.folder).ok().flatten();
+    let short_name = || Some(found()?.name().to_owned()).filter(|name| name.contains(".yml"));
+    let file = arguments.text("helmfile-file").or_else(short_name);
+    arguments.flag("file", file);
     for (parameter, flag) in [
-        ("helmfile-file", "file"),
         ("helmfile-selectors", "selector"),
         ("helmfile-include-needs", "include-transitive-needs"),
         ("helmfile-state-values-files", "state-values-file"),

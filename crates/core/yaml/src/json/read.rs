@@ -4,7 +4,7 @@ use hydrant_diag::{Error, Limits, Result};
 use hydrant_gostd::utf8;
 
 use crate::read::check_nesting;
-use crate::{Mapping, Node, Text, decode_text};
+use crate::{Mapping, Node, Text, decode_text, pasted};
 
 /// One JSON value, as strictly as Go's `encoding/json` reads it. A byte order mark is allowed.
 pub fn parse_json(source: impl AsRef<[u8]>, limits: &Limits) -> Result<Node> {
@@ -70,8 +70,16 @@ impl Parser<'_> {
     #[cold]
     fn expected(&self, what: &str) -> Error {
         let found = if self.rest().is_empty() { ", but the text ends" } else { "" };
-        Error::new(format!("invalid JSON: expected {what}{found}"))
-            .at_span(self.text, self.offset..self.offset + 1)
+        let follows_comma = self.text[..self.offset].trim_end().ends_with(',');
+        let message = match self.rest() {
+            [b'/', b'/' | b'*', ..] => "invalid JSON: comments are not allowed".to_owned(),
+            [b']' | b'}', ..] if follows_comma => {
+                "invalid JSON: no comma is allowed after the last item".to_owned()
+            }
+            _ => format!("invalid JSON: expected {what}{found}"),
+        };
+        let error = Error::new(message).at_span(self.text, self.offset..self.offset + 1);
+        pasted::explain(self.text, error)
     }
 
     fn value(&mut self, depth: u64) -> Result<Node> {

@@ -20,7 +20,7 @@ use hydrant_diag::{Limits, Result};
 pub(crate) use self::cursor::check_nesting;
 use self::source::Source;
 pub use self::source::decode_text;
-use crate::{Comments, Dialect, Node};
+use crate::{Comments, Dialect, Node, Scalar, pasted};
 
 /// Every document of a stream; an empty one is a null node. The caller adds `.in_file(…)`.
 /// Aliases are expanded and `<<` is merged.
@@ -31,6 +31,21 @@ pub fn parse_all(source: impl AsRef<[u8]>, dialect: Dialect, limits: &Limits) ->
 /// The first document, or null. Like Go's `Unmarshal`, it does not look at what follows.
 pub fn parse_first(source: impl AsRef<[u8]>, dialect: Dialect, limits: &Limits) -> Result<Node> {
     Reader::new(dialect, limits).first(source)
+}
+
+/// Like [`parse_first`], past any empty documents, such as a licence between two `---`. It is for
+/// files that a tool refuses when they are empty.
+pub fn parse_first_filled(
+    source: impl AsRef<[u8]>,
+    dialect: Dialect,
+    limits: &Limits,
+) -> Result<Node> {
+    let is_filled = |node: &Node| !matches!(node.resolve(dialect), Some(Scalar::Null));
+    let first = parse_first(&source, dialect, limits)?;
+    if is_filled(&first) {
+        return Ok(first);
+    }
+    Ok(parse_all(source, dialect, limits)?.into_iter().find(is_filled).unwrap_or(first))
 }
 
 /// What to do with a key that a mapping has twice.
@@ -113,7 +128,9 @@ impl Reader {
 
     fn read(&self, source: &[u8], most: usize) -> Result<Vec<Document>> {
         let source = Source::new(source)?;
-        Parser::new(&source, self).stream(most)
+        Parser::new(&source, self)
+            .stream(most)
+            .map_err(|error| pasted::explain(&source.text, error))
     }
 }
 

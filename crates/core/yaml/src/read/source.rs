@@ -52,6 +52,10 @@ impl<'a> Source<'a> {
                         rewritten.push('\n');
                     }
                 }
+                '\0' if offset < 2 => {
+                    let error = Error::new("the text looks like UTF-16 with no byte order mark");
+                    return Err(error.at_line(1).with_hint("save the file as UTF-8"));
+                }
                 ..'\u{A0}' | '\u{FFFE}' | '\u{FFFF}' => {
                     let code = u32::from(character);
                     let message = format!("the control character U+{code:04X} is not allowed");

@@ -43,6 +43,29 @@ fn common_mistakes() {
 }
 
 #[test]
+fn leftovers_of_pasting_and_merging() {
+    check("```yaml\na: 1\n```", 1, "Markdown fence");
+    check("a: 1\n<<<<<<< HEAD\nb: 1\n=======\nb: 2\n>>>>>>> next\n", 2, "merge conflict");
+    check("a:\n\u{A0}\u{A0}- b\nc: 1", 2, "no-break space");
+    check("a: |\n  ```\nb: @", 3, "cannot start with @");
+    check(b"a\0:\0 \x001\0", 1, "UTF-16 with no byte order mark");
+}
+
+#[test]
+fn what_json_does_not_have() {
+    for (source, line, cause) in [
+        ("{\"a\": 1,\n}", 2, "no comma is allowed after the last item"),
+        ("[1,]", 1, "no comma is allowed after the last item"),
+        ("{\n// why\n}", 2, "comments are not allowed"),
+        ("```json\n{}", 1, "Markdown fence"),
+    ] {
+        let error = parse_json(source, &Limits::default()).unwrap_err();
+        assert_eq!(error.line(), Some(line), "{error}");
+        assert!(error.message().contains(cause), "{error}");
+    }
+}
+
+#[test]
 fn nesting_is_limited() {
     on_main_stack(|| {
         for opener in ["[", "{a: ", "- ", "? ", "[a: "] {

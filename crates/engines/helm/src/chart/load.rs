@@ -43,7 +43,7 @@ pub(super) fn read_yaml<T>(
     file: &File,
     decode: impl FnOnce(&Node) -> Result<T>,
 ) -> Result<T> {
-    hydrant_yaml::parse_first(file.read(host)?, Dialect::V2, host.limits())
+    hydrant_yaml::parse_first_filled(file.read(host)?, Dialect::V2, host.limits())
         .and_then(|document| decode(&document))
         .in_file(&file.path)
 }
@@ -70,6 +70,7 @@ impl Loader<'_> {
     ) -> Result<Chart> {
         self.host.limits().check(Limit::SourceDepth, depth).in_file(&location)?;
         let metadata = self.read_metadata(&location, &all_files)?;
+        self.warn_of_misnamed_values(&all_files);
         let (mut values, mut schema, mut lock) = (Vec::new(), None, None);
         let (mut templates, mut files, mut below_charts) = (Vec::new(), Vec::new(), Vec::new());
         for file in all_files {
@@ -111,6 +112,14 @@ impl Loader<'_> {
             file_contents: OnceLock::new(),
         };
         Ok(Chart { metadata: Arc::new(metadata), contents: Arc::new(contents), subcharts })
+    }
+
+    fn warn_of_misnamed_values(&self, files: &[File]) {
+        let find = |name| files.iter().find(|file| file.name == name);
+        if let (Some(file), None) = (find("values.yml"), find(VALUES_FILE)) {
+            let warning = error!("Helm reads only {VALUES_FILE} for a chart's defaults");
+            self.host.warn(warning.in_file(&file.path).with_hint("rename the file"));
+        }
     }
 
     fn read_metadata(&self, location: &Path, files: &[File]) -> Result<Metadata> {

@@ -8,7 +8,7 @@ use crate::{DIALECT, Parameters};
 
 const MARKERS: &[(Engine, &[&str])] = &[
     (Engine::Fleet, &["fleet.yaml"]),
-    (Engine::Helmfile, &["helmfile.yaml", "helmfile.yaml.gotmpl", "helmfile.d"]),
+    (Engine::Helmfile, &hydrant_helmfile::FILE_NAMES),
     (Engine::Kcl, &["kcl.mod", "kcl.yaml", "*.k"]),
     (Engine::Kustomize, &hydrant_kustomize::FILE_NAMES),
     (Engine::Helm, &["Chart.yaml"]),

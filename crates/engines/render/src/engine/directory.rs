@@ -34,6 +34,7 @@ pub(super) fn render(host: &dyn Host, app: &Path, given: &Parameters) -> Result<
     };
     let (include, exclude) = (glob(&INCLUDE)?, glob(&EXCLUDE)?);
 
+    refuse_misnamed_chart(host, app)?;
     let mut files = Vec::new();
     find_manifests(host, app, given.is_on(&RECURSE), 0, &mut files)?;
     let mut resources = Vec::new();
@@ -44,6 +45,19 @@ pub(super) fn render(host: &dyn Host, app: &Path, given: &Parameters) -> Result<
         }
     }
     Ok(resources)
+}
+
+/// Such a folder would give no objects, and Argo CD could then prune the app.
+fn refuse_misnamed_chart(host: &dyn Host, app: &Path) -> Result<()> {
+    let entries = host.list(app)?;
+    let find = |name: &str| entries.iter().find(|entry| entry.name == name);
+    let misnamed = ["Chart.yml", "chart.yaml", "chart.yml"].into_iter().find_map(find);
+    match misnamed.filter(|_| find("templates").is_some() && find("Chart.yaml").is_none()) {
+        Some(entry) => Err(error!("Helm reads only Chart.yaml")
+            .in_file(app.child(&entry.name))
+            .with_hint("rename the file")),
+        None => Ok(()),
+    }
 }
 
 fn find_manifests(

@@ -73,7 +73,8 @@ impl hydrant_kpt::Engines for Sources<'_> {
                     && host.kind(&parent.parent().child("Chart.yaml"))?.is_some()
             }
             Some((Engine::Kustomize, file)) => {
-                let document = hydrant_yaml::parse_first(host.read(&file)?, DIALECT, host.limits());
+                let document =
+                    hydrant_yaml::parse_first_filled(host.read(&file)?, DIALECT, host.limits());
                 document.is_ok_and(|document| document.get_str("kind") == Some("Component"))
             }
             _ => false,
