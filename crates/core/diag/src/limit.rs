@@ -42,6 +42,7 @@ limits! {
     SourceDepth: "HYDRANT_MAX_SOURCE_DEPTH", 100, "levels of folders, bases or subcharts";
     TemplateDepth: "HYDRANT_MAX_TEMPLATE_DEPTH", 10_000, "nested include, tpl and template calls";
     TemplateSteps: "HYDRANT_MAX_TEMPLATE_STEPS", 50_000_000, "steps of templates, scripts, bases and subcharts";
+    Applications: "HYDRANT_MAX_APPLICATIONS", 20_000, "Applications that ApplicationSets and apps of apps give";
     OutputBytes: "HYDRANT_MAX_OUTPUT_BYTES", 100 * MIB, "bytes of output";
     FunctionBytes: "HYDRANT_MAX_FUNCTION_BYTES", 512 * MIB, "bytes of memory for a confined function";
     Seconds: "HYDRANT_MAX_SECONDS", 90, "seconds for a render";

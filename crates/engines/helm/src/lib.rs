@@ -23,7 +23,7 @@ mod schema;
 mod values;
 mod version;
 
-pub use chart::{Chart, Dependency};
+pub use chart::{Chart, Dependency, unpack_chart};
 pub use output::HOOK;
 pub use release::Release;
 pub use values::{SECRETS_SCHEME, SetKind, Setting, ValuesSource};

@@ -1,16 +1,24 @@
 //! Unpacks a chart's `.tgz` into memory.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 
 use flate2::bufread::MultiGzDecoder;
-use hydrant_diag::{Error, Limit, Limits, Result, bail, error};
+use hydrant_diag::{Error, Limit, Limits, Result, ResultExt, bail, error};
 use hydrant_gostd::path::clean;
-use hydrant_host::Path;
+use hydrant_host::{Bytes, Host, Path};
 
 use super::{CHART_FILE, File};
 
 /// Helm's own bound on an unpacked chart. Here it covers the archives inside an archive too.
 pub(super) const MOST_UNPACKED_BYTES: u64 = 100 << 20;
+
+/// The content of each file of the packaged chart at `archive`, by its path in the chart.
+pub fn unpack_chart(host: &dyn Host, archive: &Path) -> Result<BTreeMap<String, Bytes>> {
+    let mut allowance = MOST_UNPACKED_BYTES;
+    let files = unpack(&host.read(archive)?, archive, &mut allowance, host.limits()).in_file(archive)?;
+    Ok(files.into_iter().filter_map(|file| Some((file.name, file.unpacked?))).collect())
+}
 
 /// The files below the archive's top folder. `allowance` is the number of bytes left to unpack.
 pub(super) fn unpack(

@@ -9,6 +9,7 @@ mod metadata;
 
 use std::sync::{Arc, OnceLock};
 
+pub use archive::unpack_chart;
 use bytes::Bytes;
 use foldhash::HashMap;
 use hydrant_diag::{Result, ResultExt};

@@ -144,7 +144,7 @@ impl Parameters {
 }
 
 impl Value {
-    fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         match self {
             Self::Text(text) => text.is_empty(),
             Self::List(items) => items.is_empty(),

@@ -1,0 +1,180 @@
+//! One app, and its render.
+
+use std::collections::BTreeMap;
+
+use hydrant_diag::{Result, error};
+use hydrant_host::{Host, Path, Remote};
+use hydrant_krm::{Origin, Resource};
+use hydrant_render::{Plan, Request};
+
+use crate::application::Application;
+use crate::{Opened, Settings, set};
+
+/// An Application, or a folder that none deploys.
+#[derive(Debug, Clone)]
+pub struct App {
+    /// No other app of an inventory has it.
+    pub name: String,
+    /// `None` for a folder.
+    pub declared: Option<Declared>,
+    /// The folders of this repository that it renders.
+    pub paths: Vec<Path>,
+    /// What to render, or why that is not known.
+    pub definition: Result<Definition>,
+}
+
+/// Where an Application, or the ApplicationSet that gives it, is written.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Declared {
+    pub file: Path,
+    /// 0 in a template.
+    pub line: usize,
+    /// The ApplicationSet.
+    pub set: Option<String>,
+    /// The app among whose objects it is.
+    pub parent: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Definition(Form);
+
+#[derive(Debug, Clone)]
+enum Form {
+    Folder(Request),
+    Application(Application),
+}
+
+/// What one source of an app renders.
+#[derive(Debug, Clone)]
+pub struct Summary {
+    /// A folder of this repository, or a chart.
+    pub place: Result<Path, Remote>,
+    pub plan: Plan,
+}
+
+impl App {
+    pub fn of_folder(name: String, request: Request) -> Self {
+        let paths = vec![request.app.clone()];
+        Self { name, declared: None, paths, definition: Ok(Definition(Form::Folder(request))) }
+    }
+
+    /// The app that an Application is, or those that an ApplicationSet gives.
+    pub fn declared_by(host: &dyn Host, object: &Resource, settings: &Settings) -> Vec<Self> {
+        let Origin { file, line } = object.origin.clone();
+        let set = (object.kind() == "ApplicationSet").then(|| object.name().to_owned());
+        let applications = match set {
+            Some(_) => set::applications(host, object, settings),
+            None => vec![Ok(object.clone())],
+        };
+        let declared = Declared { file, line, set, parent: None };
+        let app = |given: Result<Resource>| {
+            let names = [given.as_ref().map_or("", Resource::name), object.name()];
+            let name = names.into_iter().find(|name| !name.is_empty());
+            let name = name.map_or_else(|| declared.file.to_string(), str::to_owned);
+            let application = given.and_then(|given| Application::read(&given, settings));
+            Self {
+                name,
+                declared: Some(declared.clone()),
+                paths: application.as_ref().map(Application::paths).unwrap_or_default(),
+                definition: match application {
+                    Ok(application) => Ok(Definition(Form::Application(application))),
+                    Err(error) => Err(object.origin.locate(error)),
+                },
+            }
+        };
+        applications.into_iter().map(app).collect()
+    }
+
+    /// Whether both give the same objects from the same files.
+    pub fn has_same_definition(&self, other: &Self) -> bool {
+        match (&self.definition, &other.definition) {
+            (Ok(Definition(left)), Ok(Definition(right))) => match (left, right) {
+                (Form::Application(left), Form::Application(right)) => left == right,
+                (Form::Folder(left), Form::Folder(right)) => {
+                    (&left.app, &left.parameters) == (&right.app, &right.parameters)
+                }
+                _ => false,
+            },
+            (Err(left), Err(right)) => left.message() == right.message(),
+            _ => false,
+        }
+    }
+
+    /// One for an app without a definition, so that opening it gives the reason.
+    pub fn source_count(&self) -> usize {
+        self.application().map_or(1, |application| application.sources.len())
+    }
+
+    /// Makes a source ready to render, by Hydrant or by the real tool. A chart is downloaded.
+    pub fn open<'a>(
+        &self,
+        host: &'a dyn Host,
+        settings: &Settings,
+        source: usize,
+    ) -> Result<Opened<'a>> {
+        match self.form()? {
+            Form::Folder(request) => Ok(Opened::of_folder(host, request, settings)),
+            Form::Application(application) => {
+                self.locate(application.sources[source].open(host, application, settings))
+            }
+        }
+    }
+
+    /// Its sources, or what is wrong with them as far as that shows without a render or a download.
+    pub fn summaries(&self, host: &dyn Host, settings: &Settings) -> Result<Vec<Summary>> {
+        match self.form()? {
+            Form::Folder(request) => Ok(vec![Opened::of_folder(host, request, settings).summary()?]),
+            Form::Application(application) => {
+                let sources = application.sources.iter();
+                self.locate(sources.map(|one| one.summary(host, application, settings)).collect())
+            }
+        }
+    }
+
+    /// The objects of all its sources, or none.
+    pub fn render(&self, host: &dyn Host, settings: &Settings) -> Result<Vec<Resource>> {
+        let mut resources = Vec::new();
+        for source in 0..self.source_count() {
+            let opened = self.open(host, settings, source)?;
+            let later = self.locate(hydrant_render::render(opened.host(), &opened.request))?;
+            self.drop_replaced(host, &mut resources, &later.resources);
+            resources.extend(later.resources);
+        }
+        Ok(resources)
+    }
+
+    /// Of an object that several sources give, Argo CD applies the last.
+    fn drop_replaced(&self, host: &dyn Host, earlier: &mut Vec<Resource>, later: &[Resource]) {
+        let Some(application) = self.application().filter(|_| !earlier.is_empty()) else { return };
+        let key = |resource: &Resource| {
+            let id = resource.id();
+            let namespace = if id.namespace.is_empty() { &application.namespace } else { id.namespace };
+            [id.group, id.kind, namespace, id.name].map(str::to_owned)
+        };
+        let named = later.iter().filter(|resource| !resource.name().is_empty());
+        let replacements: BTreeMap<_, _> = named.map(|one| (key(one), one)).collect();
+        earlier.retain(|resource| {
+            let Some(last) = replacements.get(&key(resource)) else { return true };
+            let warning = error!("{} replaces that of {}", last.id(), resource.origin.file);
+            host.warn(last.origin.locate(warning));
+            false
+        });
+    }
+
+    pub(crate) fn application(&self) -> Option<&Application> {
+        match &self.definition {
+            Ok(Definition(Form::Application(application))) => Some(application),
+            _ => None,
+        }
+    }
+
+    fn form(&self) -> Result<&Form> {
+        self.definition.as_ref().map(|definition| &definition.0).map_err(Clone::clone)
+    }
+
+    /// An error with no place of its own is the Application's.
+    fn locate<T>(&self, result: Result<T>) -> Result<T> {
+        let Some(Declared { file, line, .. }) = &self.declared else { return result };
+        result.map_err(|error| Origin { file: file.clone(), line: *line }.locate(error))
+    }
+}

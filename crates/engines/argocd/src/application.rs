@@ -1,0 +1,105 @@
+//! What an Application says about its objects.
+
+use hydrant_diag::{Result, ResultExt, bail};
+use hydrant_host::Path;
+use hydrant_krm::Resource;
+use hydrant_yaml::Node;
+
+use crate::fields::{mapping, mappings, text};
+use crate::source::Source;
+use crate::{Cluster, Settings};
+
+/// Whether `resource` is an Application or an ApplicationSet.
+pub fn is_declaration(resource: &Resource) -> bool {
+    resource.api_version().starts_with("argoproj.io/")
+        && matches!(resource.kind(), "Application" | "ApplicationSet")
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Application {
+    /// With `namespace_` before it, if it is outside Argo CD's namespace.
+    pub(crate) instance_name: String,
+    pub(crate) project: String,
+    /// The destination's.
+    pub(crate) namespace: String,
+    server: String,
+    cluster_name: String,
+    /// Those that give objects.
+    pub(crate) sources: Vec<Source>,
+    /// Those that others can read files from, by their `ref`.
+    pub(crate) references: Vec<(String, Source)>,
+}
+
+impl Application {
+    pub(crate) fn read(object: &Resource, settings: &Settings) -> Result<Self> {
+        let (name, own_namespace) = (object.name(), object.namespace());
+        if name.is_empty() {
+            bail!("an Application needs metadata.name");
+        }
+        let is_away = settings.argocd_namespace.as_ref().is_some_and(|home| home != own_namespace)
+            && !own_namespace.is_empty();
+        let absent = Node::default();
+        let spec = mapping(&object.node, "spec")?.unwrap_or(&absent);
+        let destination = mapping(spec, "destination")?.unwrap_or(&absent);
+        let mut application = Self {
+            instance_name: if is_away { format!("{own_namespace}_{name}") } else { name.into() },
+            project: match text(spec, "project")? {
+                "" => "default".to_owned(),
+                project => project.to_owned(),
+            },
+            namespace: text(destination, "namespace").context("destination")?.to_owned(),
+            server: text(destination, "server").context("destination")?.to_owned(),
+            cluster_name: text(destination, "name").context("destination")?.to_owned(),
+            sources: Vec::new(),
+            references: Vec::new(),
+        };
+        for node in source_nodes(spec)? {
+            application.add_source(node, settings)?;
+        }
+        Ok(application)
+    }
+
+    fn add_source(&mut self, node: &Node, settings: &Settings) -> Result<()> {
+        let source = Source::read(node, settings)?;
+        let name = text(node, "ref")?;
+        if !name.is_empty() {
+            if !name.chars().all(|one| one.is_ascii_alphanumeric() || matches!(one, '_' | '-')) {
+                bail!("the ref {name:?} may have only letters, digits, _ and -");
+            }
+            if self.references.iter().any(|(known, _)| known == name) {
+                bail!("two sources have the ref {name}");
+            }
+            self.references.push((name.to_owned(), source.clone()));
+        }
+        if source.names_content() {
+            self.sources.push(source);
+        } else if name.is_empty() {
+            bail!("a source needs a path, a chart or a ref");
+        }
+        Ok(())
+    }
+
+    /// The folders of this repository that its sources render.
+    pub(crate) fn paths(&self) -> Vec<Path> {
+        self.sources.iter().filter_map(Source::folder).cloned().collect()
+    }
+
+    pub(crate) fn cluster<'a>(&self, settings: &'a Settings) -> Option<&'a Cluster> {
+        settings.clusters.iter().flatten().find(|cluster| match self.server.as_str() {
+            "" => cluster.name == self.cluster_name,
+            server => cluster.server.trim_end_matches('/') == server.trim_end_matches('/'),
+        })
+    }
+}
+
+/// The hydrator commits what its dry source renders, so that is what reaches the cluster.
+fn source_nodes(spec: &Node) -> Result<&[Node]> {
+    let several = mappings(spec, "sources")?;
+    let single = match mapping(spec, "sourceHydrator")? {
+        Some(hydrator) => mapping(hydrator, "drySource")?,
+        None if several.is_empty() => mapping(spec, "source")?,
+        None => return Ok(several),
+    };
+    let Some(single) = single else { bail!("an Application needs spec.source or spec.sources") };
+    Ok(std::slice::from_ref(single))
+}

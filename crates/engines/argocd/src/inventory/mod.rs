@@ -1,0 +1,189 @@
+//! The apps of a repository.
+//!
+//! Each file of Applications, and each folder that no other uses, is a possible start. A start
+//! that another one leads to is dropped, so an Application counts as its parent renders it, with
+//! that parent's values and patches, and not as its file reads.
+
+mod family;
+mod survey;
+mod uses;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hydrant_diag::{Result, Warning, error};
+use hydrant_host::{Host, Path};
+use hydrant_render::{Engine, Plan, Request};
+
+use self::family::{Family, Mention};
+use self::survey::Survey;
+use crate::{App, Settings};
+
+#[derive(Debug)]
+pub struct Inventory {
+    /// In the order of their names.
+    pub apps: Vec<App>,
+    /// One for each app that may give Applications, but could not be rendered.
+    pub warnings: Vec<Warning>,
+    /// Every folder that can be rendered by itself, bases too.
+    pub folders: Vec<Folder>,
+}
+
+#[derive(Debug)]
+pub struct Folder {
+    pub path: Path,
+    pub plan: Plan,
+    /// An Application renders it, or what is built on it.
+    pub is_deployed: bool,
+}
+
+struct Start {
+    path: Path,
+    is_file: bool,
+    mentions: Vec<Mention>,
+    /// The files whose Applications it renders, and the folders that its Applications read.
+    covers: BTreeSet<Path>,
+}
+
+/// The apps at or below `top`, which is a folder or a file of Applications, and those that they give.
+pub fn discover(host: &dyn Host, top: &Path, settings: &Settings) -> Result<Inventory> {
+    let survey = Survey::of(host, top)?;
+    let used: BTreeSet<_> = survey.folders.values().flat_map(|found| &found.uses.paths).cloned().collect();
+    let loose_files: Vec<_> = survey.declarations.keys().filter(|file| !used.contains(file)).cloned().collect();
+    let whole = survey.folders.iter().filter(|(_, found)| !found.uses.is_part);
+    let folders: Vec<_> = whole.map(|(path, found)| (path.clone(), found.plan)).collect();
+    let is_unused = unused_folders(&survey, &used);
+
+    let mut family = Family::new(host, settings, survey);
+    let mut starts = Vec::new();
+    for file in loose_files {
+        let first = family.add_file(&file);
+        starts.push(Start::new(&family, file, true, &first));
+    }
+    for (folder, plan) in folders.iter().filter(|(folder, _)| is_unused.contains(folder)) {
+        let request = Request { app: folder.clone(), ..Request::default() };
+        let app = App::of_folder(folder.to_string(), request);
+        // The Applications among plain manifests are starts themselves.
+        let first = family.add(app, 0, plan.engine != Engine::Directory);
+        starts.push(Start::new(&family, folder.clone(), false, &[first]));
+    }
+    let mut starts = independent(starts);
+    starts.extend(stranded(&mut family, &starts));
+    host.budget().check_deadline()?;
+
+    let deployed: BTreeSet<_> = starts.iter().flat_map(|start| &start.covers).collect();
+    let folder = |(path, plan)| Folder { is_deployed: deployed.contains(&path), path, plan };
+    let (apps, warnings) = listed(&family, &starts);
+    Ok(Inventory { apps, warnings, folders: folders.into_iter().map(folder).collect() })
+}
+
+/// Those that no other folder names. One of plain manifests is used if any of its files is.
+fn unused_folders(survey: &Survey<'_>, used: &BTreeSet<Path>) -> BTreeSet<Path> {
+    let holders: BTreeSet<_> = used.iter().filter(|path| !survey.folders.contains_key(path)).map(Path::parent).collect();
+    // Bases that use each other would otherwise all go unlisted, and their error unseen.
+    let is_in_cycle = |folder: &Path| {
+        let (mut pending, mut seen) = (vec![folder], BTreeSet::new());
+        while let Some(path) = pending.pop() {
+            let uses = survey.folders.get(path).into_iter().flat_map(|found| &found.uses.paths);
+            pending.extend(uses.filter(|&next| seen.insert(next)));
+        }
+        seen.contains(folder)
+    };
+    let unused = survey.folders.iter().filter(|(path, found)| match found.plan.engine {
+        Engine::Directory => !used.contains(path) && !holders.contains(path),
+        _ => !used.contains(path) || is_in_cycle(path),
+    });
+    unused.map(|(path, _)| path.clone()).collect()
+}
+
+impl Start {
+    fn new(family: &Family<'_>, path: Path, is_file: bool, first: &[Mention]) -> Self {
+        let mentions = family.descent(first);
+        let mut covers = BTreeSet::new();
+        for Mention { member, declared } in &mentions {
+            let Some(declared) = declared else { continue };
+            covers.extend(declared.parent.as_ref().map(|_| declared.file.clone()));
+            let reach = &family.members[*member].reach;
+            covers.extend(reach.iter().filter(|path| family.survey.folders.contains_key(path)).cloned());
+        }
+        Self { path, is_file, mentions, covers }
+    }
+}
+
+/// The starts that no other leads to, and then one of each circle that is left.
+fn independent(mut starts: Vec<Start>) -> Vec<Start> {
+    let led_to: BTreeSet<_> = (starts.iter())
+        .flat_map(|start| start.covers.iter().filter(|path| **path != start.path))
+        .cloned()
+        .collect();
+    starts.sort_by_key(|start| {
+        (led_to.contains(&start.path), !start.is_file, usize::MAX - start.mentions.len())
+    });
+    let mut covered = BTreeSet::new();
+    starts.retain(|start| {
+        let is_new = !covered.contains(&start.path);
+        if is_new {
+            covered.extend(start.covers.iter().cloned());
+        }
+        is_new
+    });
+    starts
+}
+
+/// The files of Applications that a kustomization lists, where it could not be rendered.
+fn stranded(family: &mut Family<'_>, starts: &[Start]) -> Vec<Start> {
+    let mut files = BTreeSet::new();
+    for Mention { member, .. } in starts.iter().flat_map(|start| &start.mentions) {
+        let member = &family.members[*member];
+        let folders = member.reach.iter().filter(|_| member.children.is_err());
+        let found = folders.filter_map(|folder| family.survey.folders.get(folder));
+        files.extend(found.flat_map(|found| &found.uses.resources).cloned());
+    }
+    files.retain(|file| {
+        family.survey.declarations.contains_key(file) && !starts.iter().any(|start| start.covers.contains(file))
+    });
+    let start = |file: Path| {
+        let first = family.add_file(&file);
+        Start::new(family, file, true, &first)
+    };
+    files.into_iter().map(start).collect()
+}
+
+/// Each app once, under a name of its own.
+fn listed(family: &Family<'_>, starts: &[Start]) -> (Vec<App>, Vec<Warning>) {
+    let deployed: BTreeSet<_> = starts.iter().flat_map(|start| &start.covers).collect();
+    let (mut seen, mut warnings) = (BTreeSet::new(), Vec::new());
+    let mut by_name = BTreeMap::<_, Vec<_>>::new();
+    for start in starts {
+        for Mention { member: number, declared } in &start.mentions {
+            let member = &family.members[*number];
+            if (declared.is_none() && deployed.contains(&start.path)) || !seen.insert(number) {
+                continue;
+            }
+            let app = App { declared: declared.clone(), ..member.app.clone() };
+            if let Err(cause) = &member.children {
+                let (name, cause) = (&app.name, cause.headline());
+                warnings.push(error!("{name} may give more Applications, but fails: {cause}"));
+            }
+            by_name.entry(&member.app.name).or_default().push((&start.path, app));
+        }
+    }
+
+    let mut apps = BTreeMap::new();
+    for namesakes in by_name.into_values() {
+        let is_shared = namesakes.len() > 1;
+        for (start, mut app) in namesakes {
+            if is_shared && app.declared.is_some() {
+                app.name = format!("{}@{start}", app.name);
+            }
+            let name = app.name.clone();
+            for number in 2.. {
+                if !apps.contains_key(&app.name) {
+                    break;
+                }
+                app.name = format!("{name}#{number}");
+            }
+            apps.insert(app.name.clone(), app);
+        }
+    }
+    (apps.into_values().collect(), warnings)
+}

@@ -1,0 +1,219 @@
+//! One walk over the files: the folders that an engine takes, and the files that speak of Applications.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use hydrant_diag::{Limit, Result, ResultExt};
+use hydrant_host::{Host, Kind, Path};
+use hydrant_krm::{Resource, resources_of};
+use hydrant_render::{DIALECT, Engine, Parameters, Plan};
+
+use super::uses::Uses;
+use crate::is_declaration;
+
+const MANIFESTS: [&str; 3] = [".yaml", ".yml", ".json"];
+const TEMPLATES: [&str; 3] = [".tpl", ".gotmpl", ".k"];
+
+pub(super) struct Survey<'a> {
+    host: &'a dyn Host,
+    /// Those with an engine's file or with manifests, unless they are inside a chart or a package.
+    pub(super) folders: BTreeMap<Path, Found>,
+    /// The Applications and ApplicationSets that files hold as they stand.
+    pub(super) declarations: BTreeMap<Path, Result<Vec<Resource>>>,
+    /// Templates and values from which a render may make some.
+    makings: BTreeSet<Path>,
+    visited: BTreeSet<Path>,
+}
+
+pub(super) struct Found {
+    pub(super) plan: Plan,
+    pub(super) uses: Uses,
+}
+
+/// What a folder is a part of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Within {
+    Nothing,
+    /// A chart, a package or a module.
+    Whole,
+    Templates,
+}
+
+impl<'a> Survey<'a> {
+    pub(super) fn of(host: &'a dyn Host, top: &Path) -> Result<Self> {
+        let mut survey = Self {
+            host,
+            folders: BTreeMap::new(),
+            declarations: BTreeMap::new(),
+            makings: BTreeSet::new(),
+            visited: BTreeSet::new(),
+        };
+        match host.kind(top)? {
+            Some(Kind::File) => drop(survey.scan(top, Within::Nothing)),
+            _ => survey.visit(top, Within::Nothing, 0)?,
+        }
+        Ok(survey)
+    }
+
+    fn visit(&mut self, folder: &Path, within: Within, depth: u64) -> Result<()> {
+        if !self.visited.insert(folder.clone()) {
+            return Ok(());
+        }
+        self.host.limits().check(Limit::SourceDepth, depth).in_file(folder)?;
+        self.host.budget().check_deadline()?;
+        let entries = self.host.list(folder)?;
+        let plan = match within {
+            Within::Nothing => Some(Plan::of(self.host, folder, &Parameters::default())?),
+            _ => None,
+        };
+        let engine = plan.map(|plan| plan.engine);
+        let is_whole = matches!(engine, Some(Engine::Helm | Engine::Kpt | Engine::Kcl));
+        let has_chart = entries.iter().any(|entry| entry.name == "Chart.yaml");
+
+        let mut has_manifests = false;
+        for entry in entries.iter().filter(|entry| !is_passed_over(&entry.name)) {
+            let path = folder.child(&entry.name);
+            if entry.kind != Kind::Folder {
+                has_manifests |= self.scan(&path, within);
+                continue;
+            }
+            let within = match within {
+                _ if has_chart && entry.name == "templates" => Within::Templates,
+                Within::Nothing if is_whole => Within::Whole,
+                within => within,
+            };
+            if let Err(error) = self.visit(&path, within, depth + 1) {
+                self.host.budget().check_deadline()?;
+                self.declarations.insert(path, Err(error));
+            }
+        }
+        if let Some(plan) = plan.filter(|plan| has_manifests || plan.engine != Engine::Directory) {
+            let mut uses = Uses::of(self.host, folder, plan.engine);
+            for path in uses.paths.iter_mut().chain(&mut uses.resources) {
+                *path = self.followed(path);
+            }
+            self.folders.insert(folder.clone(), Found { plan, uses });
+        }
+        Ok(())
+    }
+
+    fn followed(&self, path: &Path) -> Path {
+        if self.visited.contains(path) {
+            return path.clone();
+        }
+        self.host.resolve(path).unwrap_or_else(|_| path.clone())
+    }
+
+    /// Notes what `file` says of Applications, and tells whether it looks like a manifest.
+    fn scan(&mut self, file: &Path, within: Within) -> bool {
+        let ends = |endings: [&str; 3]| endings.iter().any(|ending| file.name().ends_with(ending));
+        if !ends(MANIFESTS) && !ends(TEMPLATES) {
+            return file.name().ends_with(".jsonnet");
+        }
+        let Ok(content) = self.host.read(file) else { return false };
+        let Ok(text) = hydrant_yaml::decode_text(&content) else { return false };
+        let is_plain = ends(MANIFESTS) && within != Within::Templates;
+        let names_kind = names_application(&text);
+        if names_kind && is_plain {
+            match self.declarations_in(file, &text) {
+                Ok(none) if none.is_empty() => {}
+                Err(_) if !has_field(&text, "kind") => {}
+                found => {
+                    self.declarations.insert(file.clone(), found);
+                    return true;
+                }
+            }
+        }
+        if names_kind || names_repository(&text) {
+            self.makings.insert(file.clone());
+        }
+        ends(MANIFESTS) && ["apiVersion", "kind", "metadata"].iter().all(|key| has_field(&text, key))
+    }
+
+    fn declarations_in(&self, file: &Path, text: &str) -> Result<Vec<Resource>> {
+        let mut documents = hydrant_yaml::parse_all(text, DIALECT, self.host.limits()).in_file(file)?;
+        documents.retain(hydrant_yaml::Node::is_mapping);
+        let mut objects = resources_of(documents, file)?;
+        objects.retain(is_declaration);
+        Ok(objects)
+    }
+
+    /// `starts`, and all that they use. What the walk left out is surveyed on the way.
+    pub(super) fn reach(&mut self, starts: Vec<Path>) -> BTreeSet<Path> {
+        let mut pending: Vec<_> = starts.iter().map(|path| self.followed(path)).collect();
+        let mut reached = BTreeSet::new();
+        while let Some(path) = pending.pop() {
+            if !reached.insert(path.clone()) {
+                continue;
+            }
+            let is_known = self.visited.contains(&path)
+                || (self.visited.contains(&path.parent()) && !is_passed_over(path.name()));
+            if !is_known {
+                // What cannot be read is for the app's render to report.
+                match self.host.kind(&path) {
+                    Ok(Some(Kind::Folder)) => drop(self.visit(&path, Within::Nothing, 0)),
+                    Ok(Some(_)) => drop(self.scan(&path, Within::Nothing)),
+                    _ => {}
+                }
+            }
+            pending.extend(self.folders.get(&path).into_iter().flat_map(|found| &found.uses.paths).cloned());
+        }
+        reached
+    }
+
+    /// Whether a render that reads `path` may give Applications. A kustomization reads only
+    /// what it names, and a chart none of the manifests that lie beside its templates.
+    pub(super) fn may_declare(&self, path: &Path) -> bool {
+        let engine = self.folders.get(path).map(|found| found.plan.engine);
+        let has_makings = || below(path, self.makings.range(path..)).next().is_some();
+        match engine {
+            Some(Engine::Kustomize) => false,
+            Some(Engine::Helm) => has_makings(),
+            _ => {
+                let files = self.declarations.range(path..).map(|(file, _)| file);
+                below(path, files).next().is_some() || (engine != Some(Engine::Directory) && has_makings())
+            }
+        }
+    }
+
+    /// The folders of plain manifests at or below `top`.
+    pub(super) fn plain_folders(&self, top: &Path) -> Vec<Path> {
+        let all = below(top, self.folders.range(top..).map(|(path, _)| path));
+        all.filter(|path| self.folders[*path].plan.engine == Engine::Directory).cloned().collect()
+    }
+}
+
+/// Of `sorted`, which starts at `top`, those at or below it.
+fn below<'p>(top: &Path, sorted: impl Iterator<Item = &'p Path>) -> impl Iterator<Item = &'p Path> {
+    let near = sorted.take_while(|path| path.as_str().starts_with(top.as_str()));
+    near.filter(|path| path.starts_with(top))
+}
+
+fn is_passed_over(name: &str) -> bool {
+    (name.starts_with('.') && name != ".argocd") || name == "node_modules"
+}
+
+/// Whether a document has `key` at its top, in YAML's block style, or anywhere in a braced one.
+fn has_field(text: &str, key: &str) -> bool {
+    if text.trim_start().starts_with('{') {
+        return text.contains(&format!("{key}:")) || text.contains(&format!("\"{key}\":"));
+    }
+    let starts_line = |place: usize| place == 0 || text.as_bytes()[place - 1] == b'\n';
+    text.match_indices(key).any(|(place, _)| starts_line(place) && text[place + key.len()..].starts_with(':'))
+}
+
+fn names_application(text: &str) -> bool {
+    text.contains("argoproj.io/v1alpha1")
+        && text.match_indices("Application").any(|(place, _)| {
+            let before = text[..place].trim_end_matches([' ', '"', '\'', ':', '=']);
+            before.ends_with("kind")
+        })
+}
+
+/// Whether it gives `repoURL` a value, as the values of a chart of Applications do.
+fn names_repository(text: &str) -> bool {
+    let gives_value = |line: &str| {
+        let value = line.trim_start_matches([' ', '-']).strip_prefix("repoURL:");
+        value.is_some_and(|value| !value.trim().is_empty())
+    };
+    text.contains("repoURL:") && text.lines().any(gives_value)
+}

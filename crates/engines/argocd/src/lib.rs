@@ -1,0 +1,24 @@
+//! What Argo CD would deploy from a repository, found from its files alone.
+//!
+//! [`discover`] lists the [`App`]s: Applications, those that ApplicationSets and other apps give,
+//! and folders that nothing else uses. Each source of an app becomes the same request that the
+//! sidecar would build, so no engine knows of Applications.
+//!
+//! Rendering every app to see whether it gives Applications was refused, since a listing would
+//! then cost as much as all the renders. Only an app with a file that speaks of one is rendered.
+
+mod app;
+mod application;
+mod clusters;
+mod fields;
+mod inventory;
+mod set;
+mod settings;
+mod source;
+
+pub use app::{App, Declared, Definition, Summary};
+pub use application::is_declaration;
+pub use clusters::Cluster;
+pub use inventory::{Folder, Inventory, discover};
+pub use settings::Settings;
+pub use source::Opened;

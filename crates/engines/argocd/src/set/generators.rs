@@ -1,0 +1,180 @@
+//! Choosing a generator, and those that need nothing from outside: list, matrix and merge.
+
+use std::collections::BTreeMap;
+
+use hydrant_diag::{Error, Limit, Result, ResultExt, bail, error};
+use hydrant_gotemplate::{JsonStyle, Map, Numbers, Value, format};
+use hydrant_host::Host;
+use hydrant_render::DIALECT;
+use hydrant_yaml::Node;
+
+use super::functions::{decode, maps_of};
+use super::selector::Selector;
+use super::template::Templater;
+use crate::Settings;
+use crate::fields::{mappings, text, texts};
+
+const OFFLINE: [&str; 5] = ["list", "git", "clusters", "matrix", "merge"];
+const ONLINE: [&str; 4] = ["scmProvider", "pullRequest", "clusterDecisionResource", "plugin"];
+
+/// A matrix or merge may be inside another, but no deeper.
+const DEEPEST_COMBINATION: usize = 1;
+
+pub(super) struct Generators<'a> {
+    pub(super) host: &'a dyn Host,
+    pub(super) settings: &'a Settings,
+    pub(super) templater: &'a Templater<'a>,
+}
+
+impl Generators<'_> {
+    /// What an item of `generators` gives. In a matrix, it can use the parameters of the `first`.
+    pub(super) fn parameters(&self, entry: &Node, first: &Map, depth: usize) -> Result<Vec<Map>> {
+        let selector = Selector::of(entry)?;
+        let mut named = entry.entries().filter(|(key, value)| *key != "selector" && !value.is_null());
+        let (kind, generator) = match (named.next(), named.next()) {
+            (Some(only), None) => only,
+            (None, _) => bail!("an item of generators names no generator"),
+            (Some((one, _)), Some((other, _))) => {
+                bail!("an item of generators must name one generator, but has {one} and {other}")
+            }
+        };
+        let all = self.generate(kind, generator, first, depth).context(kind)?;
+        let mut selected = Vec::new();
+        for parameters in all {
+            if selector.is_empty() || selector.matches(&self.templater.flatten(&parameters)?) {
+                selected.push(parameters);
+            }
+        }
+        Ok(selected)
+    }
+
+    fn generate(&self, kind: &str, written: &Node, first: &Map, depth: usize) -> Result<Vec<Map>> {
+        if ONLINE.contains(&kind) {
+            return Err(Error::unsupported("this generator asks a server, which only Argo CD does"));
+        }
+        let mut generator = written.clone();
+        if !first.is_empty() {
+            let has_values = generator.remove("values").is_some();
+            generator = self.templater.fill(&generator, first)?;
+            if has_values {
+                generator.insert("values", self.templater.prefill_values(written, first)?);
+            }
+        }
+        match kind {
+            "list" => self.list(&generator),
+            "git" => self.git(&generator),
+            "clusters" => self.clusters(&generator),
+            "matrix" | "merge" if depth > DEEPEST_COMBINATION => {
+                bail!("a matrix or merge may be inside only one other")
+            }
+            "matrix" => self.matrix(&generator, depth + 1),
+            "merge" => self.merge(&generator, depth + 1),
+            _ => Err(error!("there is no such generator")
+                .with_suggestion(kind, OFFLINE.into_iter().chain(ONLINE))),
+        }
+    }
+
+    fn list(&self, generator: &Node) -> Result<Vec<Map>> {
+        let mut sets = Vec::new();
+        for element in mappings(generator, "elements")? {
+            let element = Value::from_node(element, DIALECT, Numbers::Float)?;
+            let element = element.as_map().cloned().unwrap_or_default();
+            sets.push(if self.templater.is_go { element } else { flat_element(&element)? });
+        }
+        let more = decode(text(generator, "elementsYaml")?.as_bytes(), self.host.limits())
+            .map_err(|cause| error!("elementsYaml: {}", cause.headline()))?;
+        if !more.is_nil() {
+            sets.extend(maps_of(&more).ok_or_else(|| error!("elementsYaml must be a list of maps"))?);
+        }
+        Ok(sets)
+    }
+
+    fn matrix(&self, generator: &Node, depth: usize) -> Result<Vec<Map>> {
+        let [one, other] = mappings(generator, "generators")? else {
+            bail!("it needs exactly two generators");
+        };
+        let mut sets = Vec::new();
+        for first in self.parameters(one, &Map::new(), depth)? {
+            for second in self.parameters(other, &first, depth)? {
+                sets.push(self.combine(&first, second)?);
+                self.host.limits().check(Limit::Applications, sets.len() as u64)?;
+            }
+        }
+        Ok(sets)
+    }
+
+    /// Where both have a parameter, the first wins in Go's templates. Otherwise they must agree.
+    fn combine(&self, first: &Map, second: Map) -> Result<Map> {
+        if self.templater.is_go {
+            return self.templater.merge(&second, first).map(|()| second);
+        }
+        let both = Map::new();
+        for (key, value) in first.entries().into_iter().chain(second.entries()) {
+            let text = format::to_string(&value, self.host.limits())?;
+            if both.get(&key).is_some_and(|known| known.as_string() != Some(&text)) {
+                bail!("its generators give different values for {key}");
+            }
+            both.insert(key, text);
+        }
+        Ok(both)
+    }
+
+    fn merge(&self, generator: &Node, depth: usize) -> Result<Vec<Map>> {
+        let entries = mappings(generator, "generators")?;
+        let Some((base, overrides)) = entries.split_first().filter(|_| entries.len() > 1) else {
+            bail!("it needs at least two generators");
+        };
+        let keys = texts(generator, "mergeKeys")?;
+        if keys.is_empty() {
+            bail!("it needs mergeKeys");
+        }
+        let base = self.by_keys(base, &keys, depth)?;
+        for entry in overrides {
+            for (key, winner) in self.by_keys(entry, &keys, depth)? {
+                match base.get(&key) {
+                    Some(into) if self.templater.is_go => self.templater.merge(into, &winner)?,
+                    Some(into) => {
+                        winner.entries().into_iter().for_each(|(name, value)| into.insert(name, value));
+                    }
+                    None => {}
+                }
+            }
+        }
+        Ok(base.into_values().collect())
+    }
+
+    /// A key is a parameter's whole name: Argo CD does not follow its dots into a nested one.
+    fn by_keys(&self, entry: &Node, keys: &[String], depth: usize) -> Result<BTreeMap<Vec<u8>, Map>> {
+        let mut sets = BTreeMap::new();
+        for parameters in self.parameters(entry, &Map::new(), depth)? {
+            let values: Vec<_> = keys.iter().map(|key| parameters.get(key).unwrap_or_default()).collect();
+            let key = Value::from(values).to_json(JsonStyle::Compact, self.host.limits())?;
+            if sets.insert(key.clone(), parameters).is_some() {
+                let values = String::from_utf8_lossy(&key);
+                bail!("a generator gives two sets of parameters whose mergeKeys are {values}");
+            }
+        }
+        Ok(sets)
+    }
+}
+
+/// Without Go's templates, an element holds strings, and a map of them under `values`.
+fn flat_element(element: &Map) -> Result<Map> {
+    let flat = Map::new();
+    for (key, value) in element.entries() {
+        let entries = match &value {
+            Value::Map(values) if key == "values" => {
+                values.entries().into_iter().map(|(key, value)| (format!("values.{key}"), value)).collect()
+            }
+            _ => vec![(key.to_string(), value)],
+        };
+        for (name, value) in entries {
+            if value.as_string().is_none() {
+                return Err(error!("{name} of an element must be a string")
+                    .with_hint("put it in quotes, or set goTemplate"));
+            }
+            flat.insert(name, value);
+        }
+    }
+    Ok(flat)
+}

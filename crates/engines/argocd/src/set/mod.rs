@@ -1,0 +1,116 @@
+//! The Applications of an ApplicationSet.
+//!
+//! A generator gives sets of parameters, and each set fills in the template once. With
+//! `goTemplate` the parameters nest; without it they are flat, with dots in their names.
+
+mod clusters;
+mod functions;
+mod generators;
+mod git;
+mod selector;
+mod template;
+
+use std::collections::BTreeSet;
+
+use hydrant_diag::{Limit, Result, ResultExt, bail, error};
+use hydrant_gotemplate::Map;
+use hydrant_host::Host;
+use hydrant_krm::Resource;
+use hydrant_render::DIALECT;
+use hydrant_yaml::Node;
+
+use self::generators::Generators;
+use self::template::Templater;
+use crate::Settings;
+use crate::fields::{field, is_empty, mapping, mappings, merge_patch, text};
+
+/// A generator or a set of parameters that fails gives its error, and the others still count.
+pub(crate) fn applications(
+    host: &dyn Host,
+    set: &Resource,
+    settings: &Settings,
+) -> Vec<Result<Resource>> {
+    let mut all = Vec::new();
+    if let Err(error) = generate(host, set, settings, &mut all) {
+        all = vec![Err(error)];
+    }
+    let mut names = BTreeSet::new();
+    let mut unique = |application: Resource| match names.insert(application.name().to_owned()) {
+        true => Ok(application),
+        false => Err(error!("two of its Applications are named {}", application.name())),
+    };
+    let context = format!("ApplicationSet {}", set.name());
+    all.into_iter().map(|one| one.and_then(&mut unique).context(&context)).collect()
+}
+
+fn generate(
+    host: &dyn Host,
+    set: &Resource,
+    settings: &Settings,
+    all: &mut Vec<Result<Resource>>,
+) -> Result<()> {
+    let Some(spec) = mapping(&set.node, "spec")? else { bail!("it has no spec") };
+    let Some(shared) = mapping(spec, "template")? else { bail!("it has no template") };
+    let templater = Templater::new(host, spec)?;
+    let generators = Generators { host, settings, templater: &templater };
+    let entries = mappings(spec, "generators")?;
+    if entries.is_empty() {
+        bail!("it has no generators");
+    }
+    for entry in entries {
+        let own = entry.entries().find_map(|(_, generator)| field(generator, "template"));
+        let mut template = own.cloned().unwrap_or_default();
+        fill_in(&mut template, shared);
+        match generators.parameters(entry, &Map::new(), 0) {
+            Ok(sets) => all.extend(sets.iter().map(|parameters| {
+                let node = application(host, &templater, spec, &template, parameters)?;
+                let mut application = Resource::new(node, set.origin.file.clone());
+                application.set_namespace(set.namespace());
+                Ok(application)
+            })),
+            Err(error) => all.push(Err(error)),
+        }
+        host.limits().check(Limit::Applications, all.len() as u64)?;
+    }
+    Ok(())
+}
+
+fn application(
+    host: &dyn Host,
+    templater: &Templater<'_>,
+    spec: &Node,
+    template: &Node,
+    parameters: &Map,
+) -> Result<Node> {
+    let mut application = templater.fill(template, parameters).context("template")?;
+    let patch = text(spec, "templatePatch")?;
+    if patch.is_empty() {
+        return Ok(application);
+    }
+    let patch = templater.text(patch, parameters).context("templatePatch")?;
+    let patch = hydrant_yaml::parse_first(patch, DIALECT, host.limits())
+        .map_err(|cause| error!("templatePatch, once filled in: {}", cause.headline()))?;
+    if !patch.is_mapping() && !patch.is_null() {
+        bail!("templatePatch must give a map, but gives {}", patch.describe(DIALECT));
+    }
+    // A patch cannot move an Application to another project.
+    let project = application.lookup(&["spec", "project"]).cloned().unwrap_or_default();
+    if patch.is_mapping() {
+        merge_patch(&mut application, &patch);
+    }
+    if let Some(spec) = application.ensure_mapping(&["spec"]) {
+        spec.insert("project", project);
+    }
+    Ok(application)
+}
+
+/// A generator's own template wins wherever it says something.
+fn fill_in(own: &mut Node, shared: &Node) {
+    if is_empty(own) {
+        *own = shared.clone();
+    } else if let Some(own) = own.as_mapping_mut() {
+        for (key, value) in shared.entries() {
+            fill_in(own.get_or_insert_with(key, Node::default), value);
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! What Argo CD knows and the repository's files do not say.
+
+use std::collections::BTreeMap;
+
+use hydrant_diag::{Error, Result};
+use hydrant_host::without_secrets;
+use hydrant_render::Parameters;
+
+use crate::Cluster;
+
+#[derive(Debug, Clone, Default)]
+pub struct Settings {
+    /// The URLs by which Applications name the repository at hand.
+    pub repo_urls: Vec<String>,
+    /// The branches that the files at hand stand for, besides `HEAD`.
+    pub branches: Vec<String>,
+    /// The commit, for `ARGOCD_APP_REVISION`.
+    pub revision: String,
+    /// Where Argo CD runs. Without it, every Application counts as being there.
+    pub argocd_namespace: Option<String>,
+    pub clusters: Option<Vec<Cluster>>,
+    /// The plugins that Hydrant stands in for, each with the parameters under which it does.
+    pub plugins: BTreeMap<String, Parameters>,
+    /// For every app that does not set them itself.
+    pub defaults: Parameters,
+}
+
+impl Settings {
+    pub(crate) fn is_here(&self, url: &str) -> bool {
+        let wanted = identity(url);
+        self.repo_urls.iter().any(|known| identity(known) == wanted)
+    }
+
+    pub(crate) fn follows(&self, revision: &str) -> bool {
+        let branch = revision.strip_prefix("refs/heads/").unwrap_or(revision);
+        matches!(revision, "" | "HEAD") || self.branches.iter().any(|known| known == branch)
+    }
+}
+
+pub(crate) fn elsewhere(url: &str) -> Error {
+    Error::unsupported(format!("{} is another repository", without_secrets(url)))
+        .with_hint("if it is this one, say so with --repo-url")
+}
+
+/// Adds what `from` was given to `parameters`.
+pub(crate) fn add_all(parameters: &mut Parameters, from: &Parameters) -> Result<()> {
+    from.given().try_for_each(|(name, value)| parameters.add(name, value.clone()))
+}
+
+/// The host and the path. Argo CD ignores case and `.git`. The scheme, user and port are left out
+/// too, since people clone over SSH what Argo CD reads over HTTPS.
+fn identity(url: &str) -> String {
+    let url = url.trim().to_lowercase();
+    let (authority, path) = match url.split_once("://") {
+        Some((_, rest)) => rest.split_once('/').unwrap_or((rest, "")),
+        None => url.split_once(':').unwrap_or(("", &url)),
+    };
+    let host = authority.rsplit('@').next().and_then(|host| host.split(':').next());
+    let path = path.trim_matches('/');
+    format!("{}/{}", host.unwrap_or_default(), path.strip_suffix(".git").unwrap_or(path))
+}

@@ -1,0 +1,144 @@
+//! `source.helm`, whose files may be in another source.
+
+use std::collections::BTreeMap;
+
+use hydrant_diag::{Error, Result, ResultExt, bail};
+use hydrant_host::{Host, Path};
+use hydrant_render::{DIALECT, Parameters, Value, expand_variables};
+use hydrant_yaml::Node;
+
+use super::tools::Table;
+use super::{Place, Source};
+use crate::Settings;
+use crate::application::Application;
+use crate::fields::{field, is_on, mappings, text, texts};
+use crate::settings::elsewhere;
+
+const HELM: Table = Table {
+    tool: "helm",
+    plain: &[
+        ("releaseName", "helm-release-name"),
+        ("namespace", "namespace"),
+        ("kubeVersion", "kube-version"),
+        ("apiVersions", "api-versions"),
+        ("passCredentials", "helm-pass-credentials"),
+        ("ignoreMissingValueFiles", "helm-ignore-missing-values-files"),
+        ("skipCrds", "helm-skip-crds"),
+        ("skipTests", "helm-skip-tests"),
+        ("skipSchemaValidation", "helm-skip-schema-validation"),
+    ],
+    others: &["valueFiles", "values", "valuesObject", "parameters", "fileParameters", "version"],
+};
+
+pub(super) fn passes_credentials(source: &Node) -> bool {
+    source.get("helm").is_some_and(|helm| is_on(helm, "passCredentials") == Ok(true))
+}
+
+pub(super) fn parameters(
+    host: &dyn Host,
+    chart: &Path,
+    given: &Node,
+    application: &Application,
+    settings: &Settings,
+) -> Result<Parameters> {
+    let mut parameters = HELM.parameters(host, given)?;
+    // Argo CD runs its one Helm for each of these.
+    let version = text(given, "version")?;
+    if !matches!(version, "" | "v3" | "v4") {
+        bail!("version must be v3 or v4, not {version:?}");
+    }
+    let files = Files { host, chart, application, settings };
+    for written in texts(given, "valueFiles")? {
+        // The engine expands variables, and these already are.
+        parameters.add_text("helm-values-files", &files.locate(&written)?.replace('$', "$$"))?;
+    }
+    let inline = match field(given, "valuesObject") {
+        Some(object) => hydrant_yaml::to_yaml(object, DIALECT),
+        None => text(given, "values")?.to_owned(),
+    };
+    if !inline.is_empty() {
+        parameters.add_text("helm-values", &inline)?;
+    }
+    for parameter in mappings(given, "parameters")? {
+        let is_string = is_on(parameter, "forceString")?;
+        let entry = (text(parameter, "name")?.to_owned(), text(parameter, "value")?.to_owned());
+        let name = if is_string { "helm-string-parameters" } else { "helm-parameters" };
+        parameters.add(name, Value::Map(BTreeMap::from([entry])))?;
+    }
+    for parameter in mappings(given, "fileParameters")? {
+        let (name, path) = (text(parameter, "name")?, text(parameter, "path")?);
+        files.set_file(&mut parameters, name, path).context("fileParameters")?;
+    }
+    Ok(parameters)
+}
+
+/// Fails if the source reads a file from a repository that is not at hand.
+pub(super) fn check_references(source: &Node, application: &Application) -> Result<()> {
+    let Some(helm) = source.get("helm") else { return Ok(()) };
+    let set_files = mappings(helm, "fileParameters")?.iter().filter_map(|one| one.get_str("path"));
+    let values_files = texts(helm, "valueFiles")?;
+    let mut all = values_files.iter().map(String::as_str).chain(set_files);
+    all.try_for_each(|written| referenced(written, application).map(drop))
+}
+
+/// For `$name/rest`, the source with that `ref`, and the rest.
+fn referenced<'a>(
+    written: &'a str,
+    application: &'a Application,
+) -> Result<Option<(&'a Source, &'a str)>> {
+    let (first, rest) = written.split_once('/').unwrap_or((written, ""));
+    let found = application.references.iter().find(|(name, _)| first.strip_prefix('$') == Some(name));
+    let Some((_, source)) = found else { return Ok(None) };
+    match source.place {
+        Place::Here(_) => Ok(Some((source, rest))),
+        Place::Chart(_) => bail!("{first} is a chart, and only a git source can be a ref"),
+        Place::Elsewhere => Err(elsewhere(&source.url).context(written)),
+    }
+}
+
+struct Files<'a> {
+    host: &'a dyn Host,
+    chart: &'a Path,
+    application: &'a Application,
+    settings: &'a Settings,
+}
+
+impl Files<'_> {
+    /// A URL, a path from the chart's folder or, after a slash, one from this repository's root.
+    fn locate(&self, written: &str) -> Result<String> {
+        if let Some((source, rest)) = referenced(written, self.application)? {
+            source.warn_of_revision(self.host, self.settings);
+            return Ok(format!("/{}", expand_variables(self.host, rest).trim_start_matches('/')));
+        }
+        // An unknown `$name` expands to nothing, which leaves a path from the source's own root.
+        let expanded = expand_variables(self.host, written);
+        Ok(match self.chart.source() {
+            Some(_) => expanded.trim_start_matches('/').to_owned(),
+            None => expanded,
+        })
+    }
+
+    fn set_file(&self, parameters: &mut Parameters, name: &str, written: &str) -> Result<()> {
+        let located = self.locate(written)?;
+        let path = match (located.strip_prefix('/'), self.chart.source()) {
+            (None, _) => located.clone(),
+            (Some(rest), None) => {
+                "../".repeat(self.chart.as_str().split_terminator('/').count()) + rest
+            }
+            // No path leads from a downloaded chart into the repository.
+            (Some(rest), Some(_)) => {
+                let content = self.host.read(&Path::new(rest)?)?;
+                let content = str::from_utf8(&content)
+                    .map_err(|_| Error::unsupported(format!("{rest} is not UTF-8")))?;
+                let setting = format!("{name}={}", escaped(content));
+                return parameters.add_text("helm-set-string", &setting);
+            }
+        };
+        parameters.add_text("helm-set-file", &format!("{name}={}", escaped(&path)))
+    }
+}
+
+/// As one value of `--set`.
+fn escaped(text: &str) -> String {
+    text.replace('\\', r"\\").replace(',', r"\,").replace('{', r"\{")
+}

@@ -1,0 +1,145 @@
+//! The world as one source sees it: with its Application's variables, and its chart unpacked.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use hydrant_diag::{Result, Warning};
+use hydrant_host::{Budget, Bytes, Command, Entry, Host, Kind, Output, Path, Remote};
+
+pub(crate) struct SourceHost<'a> {
+    base: &'a dyn Host,
+    variables: BTreeMap<String, String>,
+    chart: Option<Unpacked>,
+    is_quiet: bool,
+}
+
+struct Unpacked {
+    root: Path,
+    files: BTreeMap<String, Bytes>,
+}
+
+impl<'a> SourceHost<'a> {
+    pub(super) fn new(base: &'a dyn Host) -> Self {
+        Self { base, variables: BTreeMap::new(), chart: None, is_quiet: false }
+    }
+
+    /// For a render whose warnings nobody asked for.
+    pub(crate) fn quiet(base: &'a dyn Host) -> Self {
+        Self { is_quiet: true, ..Self::new(base) }
+    }
+
+    pub(super) fn set_variable(&mut self, name: String, value: &str) {
+        self.variables.insert(name, value.to_owned());
+    }
+
+    /// Gives the chart's folder. Argo CD unpacks a chart, so a source can name files inside it.
+    pub(super) fn mount_chart(&mut self, remote: &Remote, passes_credentials: bool) -> Result<Path> {
+        let mut remote = remote.clone();
+        if let Remote::Chart { options, .. } = &mut remote {
+            options.pass_credentials = passes_credentials;
+        }
+        let fetched = self.base.fetch(&remote)?;
+        if self.base.kind(&fetched)? == Some(Kind::Folder) {
+            return Ok(fetched);
+        }
+        let files = hydrant_helm::unpack_chart(self.base, &fetched)?;
+        let root = Path::source_root(&remote.to_string());
+        self.chart = Some(Unpacked { root: root.clone(), files });
+        Ok(root)
+    }
+
+    fn chart_of(&self, path: &Path) -> Option<&Unpacked> {
+        self.chart.as_ref().filter(|chart| chart.root.source() == path.source())
+    }
+}
+
+impl Unpacked {
+    /// The paths of the files below `folder`, from there.
+    fn below(&self, folder: &Path) -> impl Iterator<Item = &str> {
+        let prefix = match folder.as_str() {
+            "" => String::new(),
+            names => format!("{names}/"),
+        };
+        let names = self.files.range(prefix.clone()..);
+        names.map_while(move |(name, _)| name.strip_prefix(&prefix))
+    }
+}
+
+impl Host for SourceHost<'_> {
+    fn read_optional(&self, file: &Path) -> Result<Option<Bytes>> {
+        match self.chart_of(file) {
+            Some(chart) => Ok(chart.files.get(file.as_str()).cloned()),
+            None => self.base.read_optional(file),
+        }
+    }
+
+    fn kind(&self, path: &Path) -> Result<Option<Kind>> {
+        match self.chart_of(path) {
+            Some(chart) if chart.files.contains_key(path.as_str()) => Ok(Some(Kind::File)),
+            Some(chart) => Ok(chart.below(path).next().map(|_| Kind::Folder)),
+            None => self.base.kind(path),
+        }
+    }
+
+    fn list(&self, folder: &Path) -> Result<Vec<Entry>> {
+        let Some(chart) = self.chart_of(folder) else { return self.base.list(folder) };
+        let kinds: BTreeMap<_, _> = (chart.below(folder))
+            .map(|rest| rest.split_once('/').map_or((rest, Kind::File), |(name, _)| (name, Kind::Folder)))
+            .collect();
+        Ok(kinds.into_iter().map(|(name, kind)| Entry { name: name.to_owned(), kind }).collect())
+    }
+
+    fn resolve(&self, path: &Path) -> Result<Path> {
+        if self.chart_of(path).is_some() { Ok(path.clone()) } else { self.base.resolve(path) }
+    }
+
+    fn variable(&self, name: &str) -> Option<String> {
+        self.variables.get(name).cloned().or_else(|| self.base.variable(name))
+    }
+
+    fn variables(&self) -> Vec<(String, String)> {
+        self.variables_after("")
+    }
+
+    fn variables_after(&self, prefix: &str) -> Vec<(String, String)> {
+        let mut all: BTreeMap<_, _> = self.base.variables_after(prefix).into_iter().collect();
+        for (name, value) in &self.variables {
+            all.extend(name.strip_prefix(prefix).map(|rest| (rest.to_owned(), value.clone())));
+        }
+        all.into_iter().collect()
+    }
+
+    fn budget(&self) -> &Budget {
+        self.base.budget()
+    }
+
+    fn now(&self) -> Duration {
+        self.base.now()
+    }
+
+    fn random(&self, bytes: &mut [u8]) -> Result<()> {
+        self.base.random(bytes)
+    }
+
+    fn fetch(&self, remote: &Remote) -> Result<Path> {
+        self.base.fetch(remote)
+    }
+
+    fn decrypt(&self, file: &Path, content: &[u8]) -> Result<Bytes> {
+        self.base.decrypt(file, content)
+    }
+
+    fn run(&self, command: Command<'_>, input: &[u8]) -> Result<Output> {
+        self.base.run(command, input)
+    }
+
+    fn warn(&self, warning: Warning) {
+        if !self.is_quiet {
+            self.base.warn(warning);
+        }
+    }
+
+    fn conceal(&self, secret: &str) {
+        self.base.conceal(secret);
+    }
+}

@@ -1,0 +1,75 @@
+//! `source.plugin`: the variables that Argo CD would send to the sidecar.
+
+use hydrant_diag::{Error, Result, ResultExt};
+use hydrant_gostd::strings::expand_variables;
+use hydrant_host::Host;
+use hydrant_render::{DIALECT, Parameters};
+use hydrant_yaml::Node;
+
+use super::host::SourceHost;
+use super::tools::warn_of_unknown;
+use crate::Settings;
+use crate::fields::{field, mappings, text, text_map, texts};
+
+/// The parameters under which Hydrant does what the named plugin does.
+pub(super) fn defaults(given: &Node, settings: &Settings) -> Result<Parameters> {
+    let name = text(given, "name").context("plugin")?;
+    match settings.plugins.get(name) {
+        Some(defaults) => Ok(defaults.clone()),
+        None if matches!(name, "" | "hydrant") => Ok(Parameters::default()),
+        None => Err(Error::unsupported(format!("the plugin {name} is not Hydrant"))
+            .with_hint(format!("if Hydrant is to render its apps, add --plugin {name}"))),
+    }
+}
+
+pub(super) fn parameters(host: &mut SourceHost<'_>, given: &Node) -> Result<Parameters> {
+    warn_of_unknown(host, "plugin", given, &["name", "env", "parameters"]);
+    let mut variables = Vec::new();
+    for entry in mappings(given, "env")? {
+        // One entry cannot use another.
+        let value = expand_variables(text(entry, "value")?, |name| match name {
+            "$" => Some(name.to_owned()),
+            "KUBE_VERSION" | "KUBE_API_VERSIONS" => host.variable(name),
+            _ => name.starts_with("ARGOCD_APP_").then(|| host.variable(name)).flatten(),
+        });
+        variables.push((format!("ARGOCD_ENV_{}", text(entry, "name")?), value));
+    }
+
+    let mut announced = Vec::new();
+    for parameter in mappings(given, "parameters")? {
+        let name = text(parameter, "name")?;
+        let prefix = format!("PARAM_{}", variable_name(name));
+        let mut sent = Node::mapping([("name", Node::string(name))]);
+        if field(parameter, "string").is_some() {
+            let value = text(parameter, "string")?;
+            sent.insert("string", Node::string(value));
+            variables.push((prefix.clone(), value.to_owned()));
+        }
+        let (map, array) = (text_map(parameter, "map")?, texts(parameter, "array")?);
+        if !map.is_empty() {
+            let entries = map.iter().map(|(key, value)| (Node::string(key), Node::string(value)));
+            sent.insert("map", Node::mapping(entries));
+        }
+        if !array.is_empty() {
+            sent.insert("array", Node::sequence(array.iter().map(Node::string)));
+        }
+        let keyed = map.into_iter().map(|(key, value)| (variable_name(&key), value));
+        let numbered = array.into_iter().enumerate().map(|(place, item)| (place.to_string(), item));
+        variables.extend(keyed.chain(numbered).map(|(key, text)| (format!("{prefix}_{key}"), text)));
+        announced.push(sent);
+    }
+    let announced = if announced.is_empty() { Node::default() } else { Node::sequence(announced) };
+    let json = hydrant_yaml::to_json(&announced, DIALECT)?;
+    host.set_variable(Parameters::VARIABLE.to_owned(), &json);
+    variables.into_iter().for_each(|(name, value)| host.set_variable(name, &value));
+
+    // That plugin has parameters of its own, which the engine reads from the variables.
+    if text(given, "name")? == "helmfile" {
+        return Ok(Parameters::default());
+    }
+    Parameters::from_argocd(&json)
+}
+
+fn variable_name(name: &str) -> String {
+    name.to_uppercase().replace(|one: char| !one.is_ascii_alphanumeric(), "_")
+}
