@@ -1,9 +1,12 @@
 //! The `hydrant` program. A command reads its arguments, builds a request and prints the result.
 
+mod app_flags;
+mod applications;
 mod checkout;
 mod commands;
 mod downloads;
 mod format;
+mod input_file;
 mod out_dir;
 mod parameter_flags;
 mod terminal;

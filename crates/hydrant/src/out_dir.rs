@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use hydrant_argocd::App;
 use hydrant_diag::{Error, Result, bail, error};
 use hydrant_krm::Resource;
 use hydrant_render::{Engine, Plan, Rendered, Request, Value};
@@ -43,6 +44,19 @@ pub(crate) fn check_is_no_source(
         return refuse("is in the app, so the next render would read it".to_owned());
     }
     Ok(())
+}
+
+/// The same for Applications, which may read anything in their folders.
+pub(crate) fn check_is_outside(checkout: &Checkout, folder: &Path, apps: &[App]) -> Result<()> {
+    let place = nearest_existing(folder).and_then(|place| checkout.path_of(&place).ok());
+    let holds = |app: &&App| {
+        app.paths.iter().any(|path| place.as_ref().is_some_and(|at| at.starts_with(path)))
+    };
+    match apps.iter().find(holds) {
+        Some(app) => Err(error!("--out-dir {} is in the app {}", folder.display(), app.name)
+            .with_hint("choose a folder outside the app")),
+        None => Ok(()),
+    }
 }
 
 fn reads_every_folder(request: &Request, plan: Plan) -> bool {

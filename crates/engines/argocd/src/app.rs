@@ -123,7 +123,9 @@ impl App {
     /// Its sources, or what is wrong with them as far as that shows without a render or a download.
     pub fn summaries(&self, host: &dyn Host, settings: &Settings) -> Result<Vec<Summary>> {
         match self.form()? {
-            Form::Folder(request) => Ok(vec![Opened::of_folder(host, request, settings).summary()?]),
+            Form::Folder(request) => {
+                Ok(vec![Opened::of_folder(host, request, settings).summary()?])
+            }
             Form::Application(application) => {
                 let sources = application.sources.iter();
                 self.locate(sources.map(|one| one.summary(host, application, settings)).collect())
@@ -148,7 +150,8 @@ impl App {
         let Some(application) = self.application().filter(|_| !earlier.is_empty()) else { return };
         let key = |resource: &Resource| {
             let id = resource.id();
-            let namespace = if id.namespace.is_empty() { &application.namespace } else { id.namespace };
+            let namespace =
+                if id.namespace.is_empty() { &application.namespace } else { id.namespace };
             [id.group, id.kind, namespace, id.name].map(str::to_owned)
         };
         let named = later.iter().filter(|resource| !resource.name().is_empty());

@@ -1,5 +1,6 @@
 //! A module for each command.
 
+mod apps;
 mod completions;
 mod function;
 mod health;
@@ -24,6 +25,7 @@ pub(crate) struct Cli {
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Render(render::Render),
+    Apps(apps::Apps),
     #[command(name = "fn")]
     Function(function::Function),
     Serve(serve::Serve),
@@ -40,6 +42,7 @@ impl Command {
     pub(crate) fn run(self) -> Result<ExitCode> {
         match self {
             Self::Render(command) => command.run(),
+            Self::Apps(command) => command.run(),
             Self::Function(command) => command.run(),
             Self::Serve(command) => command.run(),
             Self::Health(command) => command.run(),

@@ -1,5 +1,6 @@
 //! `--param`, and the flags that the parameter table declares.
 
+mod shared;
 mod values;
 
 use std::path::Path as DiskPath;
@@ -11,6 +12,7 @@ use hydrant_diag::{Result, bail};
 use hydrant_host::Path;
 use hydrant_render::{Engine, Flag, Parameter, Parameters, Shape, all_parameters};
 
+pub(crate) use self::shared::{SharedFlags, parameter_of_one_app};
 use crate::checkout::Checkout;
 
 const PARAM: &str = "param";

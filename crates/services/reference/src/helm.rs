@@ -35,9 +35,11 @@ pub(crate) fn template(app: &App<'_>) -> Result<Answer> {
     let template = |folder: &DiskPath| {
         app.answer((app.job)("helm")?.arguments(&words).folder(folder), inline_values.as_bytes())
     };
-    match template(&app.disk_folder())? {
+    let downloaded = app.folder.source().map(|_| Scratch::of_download(app)).transpose()?;
+    let folder = downloaded.as_ref().map_or_else(|| app.disk_folder(), |copy| copy.app().into());
+    match template(&folder)? {
         Answer::Refusal(message) if message.contains(MISSING_DEPENDENCY) => {
-            let scratch = Scratch::copy_of(app)?;
+            let scratch = downloaded.map_or_else(|| Scratch::copy_of(app), Ok)?;
             match build_dependencies(app, &scratch)? {
                 Answer::Objects(_) => template(scratch.app()),
                 refusal => Ok(refusal),
@@ -97,7 +99,11 @@ fn values_file(app: &App<'_>, source: &ValuesSource, written: &[String]) -> Opti
             let names_it =
                 |item: &String| item.starts_with(SECRETS_SCHEME) && item.ends_with(path.name());
             let scheme = if written.iter().any(names_it) { SECRETS_SCHEME } else { "" };
-            Some(format!("{scheme}{}", app.root.join(path.as_str()).display()))
+            let file = match path.source() {
+                Some(_) => DiskPath::new(".").join(path.relative_to(app.folder)?),
+                None => app.root.join(path.as_str()),
+            };
+            Some(format!("{scheme}{}", file.display()))
         }
         ValuesSource::Url(url) => Some(url.clone()),
         _ => None,

@@ -57,6 +57,10 @@ pub fn render(app: &App<'_>) -> Result<Answer> {
     match app.plan {
         Plan { engine: Engine::Helm, has_pipeline: false } => helm::template(app),
 
+        plan if app.folder.source().is_some() => {
+            Err(Error::unsupported(format!("only Helm is run on a download, and this is {plan}")))
+        }
+
         Plan { engine: Engine::Helmfile, has_pipeline: false } => helmfile::template(app),
 
         Plan { engine: Engine::Kustomize, has_pipeline: false } => kustomize::build(app),

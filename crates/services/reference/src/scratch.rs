@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use hydrant_diag::{Error, Result};
+use hydrant_host::Kind;
 use tempfile::TempDir;
 
 use crate::App;
@@ -37,6 +38,26 @@ impl Scratch {
         make().map_err(|cause: io::Error| {
             Error::unavailable(format!("cannot copy {}: {cause}", app.folder))
         })
+    }
+
+    /// A chart that was downloaded, which only the host can read.
+    pub(crate) fn of_download(app: &App<'_>) -> Result<Self> {
+        let host = app.destination.host;
+        let unwritable = |cause| Error::unavailable(format!("cannot copy {}: {cause}", app.folder));
+        let folder = tempfile::tempdir().map_err(unwritable)?;
+        let copy = folder.path().join("chart");
+        let mut pending = vec![(app.folder.clone(), copy.clone())];
+        while let Some((from, to)) = pending.pop() {
+            fs::create_dir(&to).map_err(unwritable)?;
+            for entry in host.list(&from)? {
+                let (from, to) = (from.child(&entry.name), to.join(&entry.name));
+                match entry.kind {
+                    Kind::Folder => pending.push((from, to)),
+                    _ => fs::write(to, host.read(&from)?).map_err(unwritable)?,
+                }
+            }
+        }
+        Ok(Self { folder, app: copy })
     }
 
     pub(crate) fn app(&self) -> &Path {

@@ -46,7 +46,12 @@ impl<'a> Family<'a> {
         }
     }
 
-    fn add_declared(&mut self, objects: &[Resource], parent: Option<&str>, depth: u64) -> Vec<Mention> {
+    fn add_declared(
+        &mut self,
+        objects: &[Resource],
+        parent: Option<&str>,
+        depth: u64,
+    ) -> Vec<Mention> {
         let mut mentions = Vec::new();
         for object in objects.iter().filter(|object| is_declaration(object)) {
             for mut app in App::declared_by(self.host, object, self.settings) {
@@ -76,7 +81,9 @@ impl<'a> Family<'a> {
         let mut reach = self.survey.reach(starts);
         let may_declare = sources.iter().any(|source| source.speaks_of_applications())
             || reach.iter().any(|path| self.survey.may_declare(path));
-        for folder in sources.iter().filter(|source| source.recurses()).filter_map(|one| one.folder()) {
+        for folder in
+            sources.iter().filter(|source| source.recurses()).filter_map(|one| one.folder())
+        {
             reach.extend(self.survey.plain_folders(folder));
         }
         self.members.push(Member { app, reach, children: Ok(Vec::new()) });
@@ -111,5 +118,10 @@ impl<'a> Family<'a> {
 
 fn unreadable(file: &Path, error: Error) -> App {
     let declared = Declared { file: file.clone(), line: 0, set: None, parent: None };
-    App { name: file.to_string(), declared: Some(declared), paths: Vec::new(), definition: Err(error) }
+    App {
+        name: file.to_string(),
+        declared: Some(declared),
+        paths: Vec::new(),
+        definition: Err(error),
+    }
 }

@@ -47,8 +47,10 @@ struct Start {
 /// The apps at or below `top`, which is a folder or a file of Applications, and those that they give.
 pub fn discover(host: &dyn Host, top: &Path, settings: &Settings) -> Result<Inventory> {
     let survey = Survey::of(host, top)?;
-    let used: BTreeSet<_> = survey.folders.values().flat_map(|found| &found.uses.paths).cloned().collect();
-    let loose_files: Vec<_> = survey.declarations.keys().filter(|file| !used.contains(file)).cloned().collect();
+    let used: BTreeSet<_> =
+        survey.folders.values().flat_map(|found| &found.uses.paths).cloned().collect();
+    let loose_files: Vec<_> =
+        survey.declarations.keys().filter(|file| !used.contains(file)).cloned().collect();
     let whole = survey.folders.iter().filter(|(_, found)| !found.uses.is_part);
     let folders: Vec<_> = whole.map(|(path, found)| (path.clone(), found.plan)).collect();
     let is_unused = unused_folders(&survey, &used);
@@ -78,7 +80,8 @@ pub fn discover(host: &dyn Host, top: &Path, settings: &Settings) -> Result<Inve
 
 /// Those that no other folder names. One of plain manifests is used if any of its files is.
 fn unused_folders(survey: &Survey<'_>, used: &BTreeSet<Path>) -> BTreeSet<Path> {
-    let holders: BTreeSet<_> = used.iter().filter(|path| !survey.folders.contains_key(path)).map(Path::parent).collect();
+    let holders: BTreeSet<_> =
+        used.iter().filter(|path| !survey.folders.contains_key(path)).map(Path::parent).collect();
     // Bases that use each other would otherwise all go unlisted, and their error unseen.
     let is_in_cycle = |folder: &Path| {
         let (mut pending, mut seen) = (vec![folder], BTreeSet::new());
@@ -103,7 +106,9 @@ impl Start {
             let Some(declared) = declared else { continue };
             covers.extend(declared.parent.as_ref().map(|_| declared.file.clone()));
             let reach = &family.members[*member].reach;
-            covers.extend(reach.iter().filter(|path| family.survey.folders.contains_key(path)).cloned());
+            covers.extend(
+                reach.iter().filter(|path| family.survey.folders.contains_key(path)).cloned(),
+            );
         }
         Self { path, is_file, mentions, covers }
     }
@@ -139,7 +144,8 @@ fn stranded(family: &mut Family<'_>, starts: &[Start]) -> Vec<Start> {
         files.extend(found.flat_map(|found| &found.uses.resources).cloned());
     }
     files.retain(|file| {
-        family.survey.declarations.contains_key(file) && !starts.iter().any(|start| start.covers.contains(file))
+        family.survey.declarations.contains_key(file)
+            && !starts.iter().any(|start| start.covers.contains(file))
     });
     let start = |file: Path| {
         let first = family.add_file(&file);

@@ -126,11 +126,13 @@ impl<'a> Survey<'a> {
         if names_kind || names_repository(&text) {
             self.makings.insert(file.clone());
         }
-        ends(MANIFESTS) && ["apiVersion", "kind", "metadata"].iter().all(|key| has_field(&text, key))
+        ends(MANIFESTS)
+            && ["apiVersion", "kind", "metadata"].iter().all(|key| has_field(&text, key))
     }
 
     fn declarations_in(&self, file: &Path, text: &str) -> Result<Vec<Resource>> {
-        let mut documents = hydrant_yaml::parse_all(text, DIALECT, self.host.limits()).in_file(file)?;
+        let mut documents =
+            hydrant_yaml::parse_all(text, DIALECT, self.host.limits()).in_file(file)?;
         documents.retain(hydrant_yaml::Node::is_mapping);
         let mut objects = resources_of(documents, file)?;
         objects.retain(is_declaration);
@@ -155,7 +157,9 @@ impl<'a> Survey<'a> {
                     _ => {}
                 }
             }
-            pending.extend(self.folders.get(&path).into_iter().flat_map(|found| &found.uses.paths).cloned());
+            pending.extend(
+                self.folders.get(&path).into_iter().flat_map(|found| &found.uses.paths).cloned(),
+            );
         }
         reached
     }
@@ -170,7 +174,8 @@ impl<'a> Survey<'a> {
             Some(Engine::Helm) => has_makings(),
             _ => {
                 let files = self.declarations.range(path..).map(|(file, _)| file);
-                below(path, files).next().is_some() || (engine != Some(Engine::Directory) && has_makings())
+                below(path, files).next().is_some()
+                    || (engine != Some(Engine::Directory) && has_makings())
             }
         }
     }
@@ -198,7 +203,8 @@ fn has_field(text: &str, key: &str) -> bool {
         return text.contains(&format!("{key}:")) || text.contains(&format!("\"{key}\":"));
     }
     let starts_line = |place: usize| place == 0 || text.as_bytes()[place - 1] == b'\n';
-    text.match_indices(key).any(|(place, _)| starts_line(place) && text[place + key.len()..].starts_with(':'))
+    text.match_indices(key)
+        .any(|(place, _)| starts_line(place) && text[place + key.len()..].starts_with(':'))
 }
 
 fn names_application(text: &str) -> bool {

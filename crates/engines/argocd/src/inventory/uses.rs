@@ -73,16 +73,20 @@ impl Uses {
             let name = chart.get_str("name").unwrap_or_default();
             paths.extend(locate(&format!("{home}/{name}")));
             // Where Kustomize itself unpacks a chart that it pulls.
-            let pulled = chart.get_str("version").map(|version| format!("{home}/{name}-{version}/{name}"));
+            let pulled =
+                chart.get_str("version").map(|version| format!("{home}/{name}-{version}/{name}"));
             paths.extend(pulled.and_then(|pulled| locate(&pulled)));
         }
-        let resources = items("resources").iter().filter_map(Node::text).filter_map(locate).collect();
+        let resources =
+            items("resources").iter().filter_map(Node::text).filter_map(locate).collect();
         Self { paths, resources, is_part: file.get_str("kind") == Some("Component") }
     }
 
     fn of_chart(folder: &Path, files: &[Node]) -> Self {
-        let dependencies = files.iter().filter_map(|file| file.get("dependencies")).flat_map(Node::items);
-        let local = dependencies.filter_map(|one| one.get_str("repository")?.strip_prefix("file://"));
+        let dependencies =
+            files.iter().filter_map(|file| file.get("dependencies")).flat_map(Node::items);
+        let local =
+            dependencies.filter_map(|one| one.get_str("repository")?.strip_prefix("file://"));
         Self {
             paths: local.filter_map(|path| folder.join(path).ok()).collect(),
             is_part: files.iter().any(|file| file.get_str("type") == Some("library")),
@@ -92,8 +96,8 @@ impl Uses {
 
     /// A helmfile is a template, so only its lines can be read: those that name a plain path.
     fn of_lines(host: &dyn Host, folder: &Path) -> Self {
-        let names = ["helmfile.yaml", "helmfile.yaml.gotmpl", "fleet.yaml"];
-        let mut files: Vec<_> = names.map(|name| folder.child(name)).into();
+        let names = [&hydrant_helmfile::FILE_NAMES[..], &["fleet.yaml"]].concat();
+        let mut files: Vec<_> = names.iter().map(|name| folder.child(name)).collect();
         let parts = folder.child("helmfile.d");
         files.extend(host.list(&parts).into_iter().flatten().map(|entry| parts.child(&entry.name)));
 
@@ -102,9 +106,12 @@ impl Uses {
             let Ok(Some(content)) = host.read_optional(&file) else { continue };
             for line in String::from_utf8_lossy(&content).lines().map(str::trim) {
                 let item = line.strip_prefix("- ");
-                let keyed = ["chart:", "path:"].iter().find_map(|key| item.unwrap_or(line).strip_prefix(key));
+                let keyed = ["chart:", "path:"]
+                    .iter()
+                    .find_map(|key| item.unwrap_or(line).strip_prefix(key));
                 let word = keyed.or(item).and_then(|value| value.split_whitespace().next());
-                let path = word.and_then(|word| file.parent().join(word.trim_matches(['"', '\''])).ok());
+                let path =
+                    word.and_then(|word| file.parent().join(word.trim_matches(['"', '\''])).ok());
                 let Some(path) = path else { continue };
                 paths.push(if names.contains(&path.name()) { path.parent() } else { path });
             }

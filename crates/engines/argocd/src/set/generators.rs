@@ -30,7 +30,8 @@ impl Generators<'_> {
     /// What an item of `generators` gives. In a matrix, it can use the parameters of the `first`.
     pub(super) fn parameters(&self, entry: &Node, first: &Map, depth: usize) -> Result<Vec<Map>> {
         let selector = Selector::of(entry)?;
-        let mut named = entry.entries().filter(|(key, value)| *key != "selector" && !value.is_null());
+        let mut named =
+            entry.entries().filter(|(key, value)| *key != "selector" && !value.is_null());
         let (kind, generator) = match (named.next(), named.next()) {
             (Some(only), None) => only,
             (None, _) => bail!("an item of generators names no generator"),
@@ -50,7 +51,9 @@ impl Generators<'_> {
 
     fn generate(&self, kind: &str, written: &Node, first: &Map, depth: usize) -> Result<Vec<Map>> {
         if ONLINE.contains(&kind) {
-            return Err(Error::unsupported("this generator asks a server, which only Argo CD does"));
+            return Err(Error::unsupported(
+                "this generator asks a server, which only Argo CD does",
+            ));
         }
         let mut generator = written.clone();
         if !first.is_empty() {
@@ -84,7 +87,9 @@ impl Generators<'_> {
         let more = decode(text(generator, "elementsYaml")?.as_bytes(), self.host.limits())
             .map_err(|cause| error!("elementsYaml: {}", cause.headline()))?;
         if !more.is_nil() {
-            sets.extend(maps_of(&more).ok_or_else(|| error!("elementsYaml must be a list of maps"))?);
+            sets.extend(
+                maps_of(&more).ok_or_else(|| error!("elementsYaml must be a list of maps"))?,
+            );
         }
         Ok(sets)
     }
@@ -134,7 +139,10 @@ impl Generators<'_> {
                 match base.get(&key) {
                     Some(into) if self.templater.is_go => self.templater.merge(into, &winner)?,
                     Some(into) => {
-                        winner.entries().into_iter().for_each(|(name, value)| into.insert(name, value));
+                        winner
+                            .entries()
+                            .into_iter()
+                            .for_each(|(name, value)| into.insert(name, value));
                     }
                     None => {}
                 }
@@ -144,10 +152,16 @@ impl Generators<'_> {
     }
 
     /// A key is a parameter's whole name: Argo CD does not follow its dots into a nested one.
-    fn by_keys(&self, entry: &Node, keys: &[String], depth: usize) -> Result<BTreeMap<Vec<u8>, Map>> {
+    fn by_keys(
+        &self,
+        entry: &Node,
+        keys: &[String],
+        depth: usize,
+    ) -> Result<BTreeMap<Vec<u8>, Map>> {
         let mut sets = BTreeMap::new();
         for parameters in self.parameters(entry, &Map::new(), depth)? {
-            let values: Vec<_> = keys.iter().map(|key| parameters.get(key).unwrap_or_default()).collect();
+            let values: Vec<_> =
+                keys.iter().map(|key| parameters.get(key).unwrap_or_default()).collect();
             let key = Value::from(values).to_json(JsonStyle::Compact, self.host.limits())?;
             if sets.insert(key.clone(), parameters).is_some() {
                 let values = String::from_utf8_lossy(&key);
@@ -163,9 +177,11 @@ fn flat_element(element: &Map) -> Result<Map> {
     let flat = Map::new();
     for (key, value) in element.entries() {
         let entries = match &value {
-            Value::Map(values) if key == "values" => {
-                values.entries().into_iter().map(|(key, value)| (format!("values.{key}"), value)).collect()
-            }
+            Value::Map(values) if key == "values" => values
+                .entries()
+                .into_iter()
+                .map(|(key, value)| (format!("values.{key}"), value))
+                .collect(),
             _ => vec![(key.to_string(), value)],
         };
         for (name, value) in entries {

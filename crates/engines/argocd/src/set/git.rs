@@ -22,7 +22,9 @@ impl Generators<'_> {
             return Err(elsewhere(url));
         }
         if !self.settings.follows(revision) {
-            self.host.warn(error!("a git generator's revision is {revision}, but the files at hand are read"));
+            self.host.warn(error!(
+                "a git generator's revision is {revision}, but the files at hand are read"
+            ));
         }
         let prefix = text(generator, "pathParamPrefix")?;
         let mut sets = Vec::new();
@@ -95,7 +97,8 @@ impl Generators<'_> {
         self.host.limits().check(Limit::SourceDepth, depth).in_file(&path)?;
         self.host.budget().spend(1)?;
         let mut entries = self.host.list(&path)?.into_iter().filter(|entry| entry.name != ".git");
-        entries.try_for_each(|entry| self.walk(path.child(&entry.name), entry.kind, depth + 1, files))
+        entries
+            .try_for_each(|entry| self.walk(path.child(&entry.name), entry.kind, depth + 1, files))
     }
 
     /// A set of parameters for the file's map, or for each map of its list.
@@ -103,14 +106,19 @@ impl Generators<'_> {
         let objects = match decode(&self.host.read(file)?, self.host.limits())? {
             Value::Nil => vec![Map::new()],
             Value::Map(object) => vec![object],
-            other => maps_of(&other).ok_or_else(|| error!("it must hold a map or a list of maps"))?,
+            other => {
+                maps_of(&other).ok_or_else(|| error!("it must hold a map or a list of maps"))?
+            }
         };
         if self.templater.is_go {
             return Ok(objects);
         }
         let flat = |object: &Map| {
             let parameters = Map::new();
-            self.templater.flatten(object)?.into_iter().for_each(|(key, text)| parameters.insert(key, text));
+            self.templater
+                .flatten(object)?
+                .into_iter()
+                .for_each(|(key, text)| parameters.insert(key, text));
             Ok(parameters)
         };
         objects.iter().map(flat).collect()

@@ -20,11 +20,14 @@ struct Requirement {
 impl Selector {
     /// The field `selector` of `owner`.
     pub(super) fn of(owner: &Node) -> Result<Self> {
-        mapping(owner, "selector")?.map_or_else(|| Ok(Self::default()), Self::read).context("selector")
+        mapping(owner, "selector")?
+            .map_or_else(|| Ok(Self::default()), Self::read)
+            .context("selector")
     }
 
     fn read(selector: &Node) -> Result<Self> {
-        let equal = |(key, value)| Requirement { key, values: Some(vec![value]), is_negated: false };
+        let equal =
+            |(key, value)| Requirement { key, values: Some(vec![value]), is_negated: false };
         let mut all: Vec<_> = text_map(selector, "matchLabels")?.into_iter().map(equal).collect();
         for expression in mappings(selector, "matchExpressions")? {
             let (operator, values) = (text(expression, "operator")?, texts(expression, "values")?);
@@ -33,7 +36,9 @@ impl Selector {
                 ("Exists" | "DoesNotExist", true) => None,
                 ("In" | "NotIn", true) => bail!("{operator} needs values"),
                 ("Exists" | "DoesNotExist", false) => bail!("{operator} takes no values"),
-                _ => bail!("the operator must be In, NotIn, Exists or DoesNotExist, not {operator:?}"),
+                _ => bail!(
+                    "the operator must be In, NotIn, Exists or DoesNotExist, not {operator:?}"
+                ),
             };
             let is_negated = matches!(operator, "NotIn" | "DoesNotExist");
             all.push(Requirement { key: text(expression, "key")?.to_owned(), values, is_negated });

@@ -49,7 +49,8 @@ impl<'a> Templater<'a> {
 
     fn execute(&self, text: &str, parameters: &Map, missing_key: MissingKey) -> Result<String> {
         let templates = Templates::new();
-        let mut context = Context::new(self.host, &LIBRARY, &templates).with_missing_key(missing_key);
+        let mut context =
+            Context::new(self.host, &LIBRARY, &templates).with_missing_key(missing_key);
         let output = context.execute_text(&text.into(), &parameters.clone().into())?;
         Ok(output.to_str_lossy().into_owned())
     }
@@ -103,7 +104,9 @@ impl<'a> Templater<'a> {
     /// Adds `texts` below `name`, unless there are none.
     pub(super) fn add_texts(&self, parameters: &Map, name: &str, texts: &BTreeMap<String, String>) {
         if !self.is_go {
-            texts.iter().for_each(|(key, text)| parameters.insert(format!("{name}.{key}"), text.as_str()));
+            texts
+                .iter()
+                .for_each(|(key, text)| parameters.insert(format!("{name}.{key}"), text.as_str()));
         } else if !texts.is_empty() {
             let map = Map::new().with_type(Type::STRING_MAP);
             texts.iter().for_each(|(key, text)| map.insert(key, text.as_str()));
@@ -134,7 +137,8 @@ impl<'a> Templater<'a> {
             match &value {
                 Value::Map(map) => pending.extend(entries(map, &format!("{name}."))),
                 Value::List(items) if items.go_type().name == Type::ANY_LIST.name => {
-                    let named = |(place, item): (_, &Value)| (format!("{name}.{place}"), item.clone());
+                    let named =
+                        |(place, item): (_, &Value)| (format!("{name}.{place}"), item.clone());
                     pending.extend(items.iter().enumerate().map(named));
                 }
                 _ => {

@@ -87,7 +87,8 @@ fn referenced<'a>(
     application: &'a Application,
 ) -> Result<Option<(&'a Source, &'a str)>> {
     let (first, rest) = written.split_once('/').unwrap_or((written, ""));
-    let found = application.references.iter().find(|(name, _)| first.strip_prefix('$') == Some(name));
+    let found =
+        application.references.iter().find(|(name, _)| first.strip_prefix('$') == Some(name));
     let Some((_, source)) = found else { return Ok(None) };
     match source.place {
         Place::Here(_) => Ok(Some((source, rest))),

@@ -33,7 +33,11 @@ impl<'a> SourceHost<'a> {
     }
 
     /// Gives the chart's folder. Argo CD unpacks a chart, so a source can name files inside it.
-    pub(super) fn mount_chart(&mut self, remote: &Remote, passes_credentials: bool) -> Result<Path> {
+    pub(super) fn mount_chart(
+        &mut self,
+        remote: &Remote,
+        passes_credentials: bool,
+    ) -> Result<Path> {
         let mut remote = remote.clone();
         if let Remote::Chart { options, .. } = &mut remote {
             options.pass_credentials = passes_credentials;
@@ -84,7 +88,9 @@ impl Host for SourceHost<'_> {
     fn list(&self, folder: &Path) -> Result<Vec<Entry>> {
         let Some(chart) = self.chart_of(folder) else { return self.base.list(folder) };
         let kinds: BTreeMap<_, _> = (chart.below(folder))
-            .map(|rest| rest.split_once('/').map_or((rest, Kind::File), |(name, _)| (name, Kind::Folder)))
+            .map(|rest| {
+                rest.split_once('/').map_or((rest, Kind::File), |(name, _)| (name, Kind::Folder))
+            })
             .collect();
         Ok(kinds.into_iter().map(|(name, kind)| Entry { name: name.to_owned(), kind }).collect())
     }

@@ -132,7 +132,9 @@ impl Source {
                 Some(_) => bail!("the path {folder} is not a folder"),
                 None => bail!("the path {folder} does not exist"),
             },
-            Place::Chart(remote) => host.mount_chart(remote, helm::passes_credentials(&self.node))?,
+            Place::Chart(remote) => {
+                host.mount_chart(remote, helm::passes_credentials(&self.node))?
+            }
             Place::Elsewhere if self.url.starts_with("oci://") => {
                 let url = without_secrets(&self.url);
                 return Err(Error::unsupported(format!("{url} is an OCI artifact, not a chart")));
@@ -284,7 +286,8 @@ fn tool_of(host: &dyn Host, folder: &Path, node: &Node) -> Result<(&'static str,
     if detected.is_none() {
         let Plan { engine, .. } = Plan::of(host, folder, &Parameters::default())?;
         if engine != Engine::Directory {
-            let message = format!("{folder} is read as plain manifests, though it is a {engine} app");
+            let message =
+                format!("{folder} is read as plain manifests, though it is a {engine} app");
             host.warn(error!("{message}").with_hint("if a plugin discovers it, add `plugin: {}`"));
         }
     }

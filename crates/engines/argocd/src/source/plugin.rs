@@ -55,7 +55,8 @@ pub(super) fn parameters(host: &mut SourceHost<'_>, given: &Node) -> Result<Para
         }
         let keyed = map.into_iter().map(|(key, value)| (variable_name(&key), value));
         let numbered = array.into_iter().enumerate().map(|(place, item)| (place.to_string(), item));
-        variables.extend(keyed.chain(numbered).map(|(key, text)| (format!("{prefix}_{key}"), text)));
+        variables
+            .extend(keyed.chain(numbered).map(|(key, text)| (format!("{prefix}_{key}"), text)));
         announced.push(sent);
     }
     let announced = if announced.is_empty() { Node::default() } else { Node::sequence(announced) };

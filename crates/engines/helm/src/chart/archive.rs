@@ -16,7 +16,8 @@ pub(super) const MOST_UNPACKED_BYTES: u64 = 100 << 20;
 /// The content of each file of the packaged chart at `archive`, by its path in the chart.
 pub fn unpack_chart(host: &dyn Host, archive: &Path) -> Result<BTreeMap<String, Bytes>> {
     let mut allowance = MOST_UNPACKED_BYTES;
-    let files = unpack(&host.read(archive)?, archive, &mut allowance, host.limits()).in_file(archive)?;
+    let files =
+        unpack(&host.read(archive)?, archive, &mut allowance, host.limits()).in_file(archive)?;
     Ok(files.into_iter().filter_map(|file| Some((file.name, file.unpacked?))).collect())
 }
 

@@ -1,83 +1,112 @@
-//! The apps below a folder.
+//! The renders to compare below a path: each source of each Application, and each other folder.
 
 use std::path::Path as DiskPath;
+use std::sync::Arc;
 
-use hydrant_diag::{Limit, Result, ResultExt};
+use hydrant_argocd::{App, Settings};
+use hydrant_diag::Result;
 use hydrant_host::{Host, Kind, Path};
-use hydrant_render::{DIALECT, Engine, Parameters, Plan, Request};
+use hydrant_render::{Engine, Parameters, Plan, Request};
 
-use super::Case;
+use super::{Case, Verify};
 use crate::checkout::Checkout;
-use crate::parameter_flags::ParameterFlags;
+use crate::input_file::InputFile;
+use crate::parameter_flags::parameter_of_one_app;
+use crate::{app_flags, terminal};
+
+struct Finder<'a> {
+    command: &'a Verify,
+    checkout: &'a Checkout,
+    settings: Arc<Settings>,
+    cases: Vec<Case<'a>>,
+}
 
 pub(super) fn cases<'a>(
+    command: &'a Verify,
     checkout: &'a Checkout,
     typed: &DiskPath,
-    flags: &ParameterFlags,
-    with_ci_values: bool,
 ) -> Result<Vec<Case<'a>>> {
     let top = checkout.path_of(typed)?;
-    let find = |host: &dyn Host| {
-        let mut apps = Vec::new();
-        let named = Plan::of(host, &top, &flags.resolve(checkout, &top)?)?;
-        if named == Plan::of(host, &top, &Parameters::default())? {
-            find_apps(host, &top, 0, &mut apps)?;
-        } else {
-            apps.push((top.clone(), named));
-        }
+    let folder = if typed.is_dir() { top.clone() } else { top.parent() };
+    let parameters = command.parameters.resolve(checkout, &folder)?;
+    // An Application has its own values, so a flag such as `-f` can only be meant for folders.
+    let takes_applications = parameter_of_one_app(&parameters).is_none();
+    let defaults = if takes_applications { parameters.clone() } else { Parameters::default() };
+    let settings = Arc::new(command.applications.settings(checkout, defaults)?);
+    let mut finder = Finder { command, checkout, settings, cases: Vec::new() };
 
-        let mut cases = Vec::new();
-        for (app, plan) in apps {
-            let below = typed.join(app.relative_to(&top).unwrap_or_default());
-            let label = below.components().as_path().display().to_string();
-            let parameters = flags.resolve(checkout, &app)?;
-            let request = Request { app, parameters, ..Request::default() };
-            cases.push(Case { label: label.clone(), checkout, request: request.clone() });
-            if with_ci_values && plan.engine == Engine::Helm {
-                for file in ci_values_files(host, &request.app)? {
-                    let mut request = request.clone();
-                    request.parameters.add_text("helm-values-files", &file)?;
-                    cases.push(Case { label: format!("{label} -f {file}"), checkout, request });
-                }
+    let named = checkout.with_host(|host| named_app(host, &top, &folder, parameters)).result?;
+    if let Some((request, plan)) = named {
+        finder.add_folder(typed.components().as_path(), request, plan)?;
+        return Ok(finder.cases);
+    }
+    let inventory = app_flags::inventory(checkout, &top, &finder.settings)?;
+    if takes_applications {
+        terminal::print_warnings(&inventory.warnings, None);
+        inventory
+            .apps
+            .into_iter()
+            .filter(|app| app.declared.is_some())
+            .for_each(|app| finder.add(app));
+    }
+    for folder in inventory.folders {
+        let is_done = takes_applications && folder.is_deployed && !command.ci_values;
+        if !is_done && hydrant_reference::tool_name(folder.plan.engine).is_some() {
+            let below = typed.join(folder.path.relative_to(&top).unwrap_or_default());
+            let parameters = command.parameters.resolve(checkout, &folder.path)?;
+            let request = Request { app: folder.path, parameters, ..Request::default() };
+            finder.add_folder(below.components().as_path(), request, folder.plan)?;
+        }
+    }
+    Ok(finder.cases)
+}
+
+/// The one app that `top` is, by being a file or by parameters that choose its engine.
+fn named_app(
+    host: &dyn Host,
+    top: &Path,
+    folder: &Path,
+    parameters: Parameters,
+) -> Result<Option<(Request, Plan)>> {
+    let request = if top == folder {
+        Request { app: top.clone(), parameters, ..Request::default() }
+    } else {
+        let InputFile::App(request) = InputFile::read(host, top, parameters)? else {
+            return Ok(None);
+        };
+        request
+    };
+    let plan = Plan::of(host, folder, &request.parameters)?;
+    let is_named = top != folder || plan != Plan::of(host, folder, &Parameters::default())?;
+    Ok(is_named.then_some((request, plan)))
+}
+
+impl Finder<'_> {
+    fn add(&mut self, app: App) {
+        let app = Arc::new(app);
+        for source in 0..app.source_count() {
+            let label = match app.source_count() {
+                1 => app.name.clone(),
+                _ => format!("{}, source {}", app.name, source + 1),
+            };
+            let (checkout, settings) = (self.checkout, self.settings.clone());
+            self.cases.push(Case { label, checkout, settings, app: app.clone(), source });
+        }
+    }
+
+    fn add_folder(&mut self, shown: &DiskPath, request: Request, plan: Plan) -> Result<()> {
+        let label = shown.display().to_string();
+        self.add(App::of_folder(label.clone(), request.clone()));
+        if self.command.ci_values && plan.engine == Engine::Helm {
+            for file in self.checkout.with_host(|host| ci_values_files(host, &request.app)).result?
+            {
+                let mut request = request.clone();
+                request.parameters.add_text("helm-values-files", &file)?;
+                self.add(App::of_folder(format!("{label} -f {file}"), request));
             }
         }
-        Ok(cases)
-    };
-    checkout.with_host(find).result
-}
-
-fn find_apps(
-    host: &dyn Host,
-    folder: &Path,
-    depth: u64,
-    apps: &mut Vec<(Path, Plan)>,
-) -> Result<()> {
-    host.limits().check(Limit::SourceDepth, depth).in_file(folder)?;
-    let plan = Plan::of(host, folder, &Parameters::default())?;
-    let has_reference = hydrant_reference::tool_name(plan.engine).is_some();
-    if has_reference && !is_component(host, folder) {
-        apps.push((folder.clone(), plan));
+        Ok(())
     }
-    // What is below these is a part of them: subcharts, subpackages and a module's packages.
-    if matches!(plan.engine, Engine::Helm | Engine::Kpt | Engine::Kcl) {
-        return Ok(());
-    }
-    for entry in host.list(folder)? {
-        if entry.kind == Kind::Folder && !entry.name.starts_with('.') {
-            find_apps(host, &folder.child(&entry.name), depth + 1, apps)?;
-        }
-    }
-    Ok(())
-}
-
-/// A file that cannot be read makes an app, whose render then says what is wrong.
-fn is_component(host: &dyn Host, folder: &Path) -> bool {
-    hydrant_kustomize::FILE_NAMES.iter().any(|name| {
-        let content = host.read(&folder.child(name));
-        let documents =
-            content.and_then(|text| hydrant_yaml::parse_all(text, DIALECT, host.limits()));
-        documents.is_ok_and(|all| all.iter().any(|one| one.get_str("kind") == Some("Component")))
-    })
 }
 
 /// The files that Helm's chart-testing tool would install the chart with.

@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use hydrant_compare::{Change, Strays, Volatile, changes};
 use hydrant_diag::{Error, ErrorKind, Result};
+use hydrant_host::Host;
 use hydrant_krm::Resource;
 use hydrant_reference::{Answer, App};
-use hydrant_render::{Destination, Plan};
+use hydrant_render::{Destination, Plan, Request, Value};
 
 use super::{Case, report};
 use crate::checkout::Outcome;
@@ -35,7 +36,7 @@ pub(super) fn judge(case: &Case<'_>) -> Verdict {
         Err(error) if error.kind() == ErrorKind::Offline => {
             return Verdict::NotCompared { reason: error.clone() };
         }
-        _ if ours.used_remotes && case.checkout.is_offline() => {
+        _ if ours.used_remotes && case.checkout.is_offline() && !has_its_download(case) => {
             let message =
                 "the real tool would download the app's remote sources, and this is offline";
             return Verdict::NotCompared { reason: Error::of_kind(ErrorKind::Offline, message) };
@@ -50,6 +51,18 @@ pub(super) fn judge(case: &Case<'_>) -> Verdict {
         }
     }
     verdict
+}
+
+/// Helm is handed an Application's chart, as Argo CD hands it over, and so downloads nothing.
+fn has_its_download(case: &Case<'_>) -> bool {
+    let check = |host: &dyn Host| {
+        let Request { app, parameters, .. } =
+            case.app.open(host, &case.settings, case.source)?.request;
+        let names_url = matches!(parameters.get("helm-values-files"),
+            Some(Value::List(files)) if files.iter().any(|file| file.contains("://")));
+        Ok(app.source().is_some() && !names_url)
+    };
+    case.checkout.with_host(check).result == Ok(true)
 }
 
 fn compare(case: &Case<'_>, ours: &Result<Vec<Resource>>, hydrant: Duration) -> Result<Verdict> {
@@ -103,15 +116,18 @@ fn compare_objects(
 
 fn render(case: &Case<'_>) -> Outcome<Vec<Resource>> {
     case.checkout.with_host(|host| {
-        let resources = hydrant_render::render(host, &case.request)?.resources;
+        let opened = case.app.open(host, &case.settings, case.source)?;
+        let resources = hydrant_render::render(opened.host(), &opened.request)?.resources;
         hydrant_render::to_json(&resources, host.limits())?;
         Ok(resources)
     })
 }
 
 fn ask_reference(case: &Case<'_>) -> Result<(&'static str, Answer)> {
-    let Case { checkout, request, .. } = case;
+    let checkout = case.checkout;
     let outcome = checkout.with_host(|host| {
+        let opened = case.app.open(host, &case.settings, case.source)?;
+        let (host, request) = (opened.host(), &opened.request);
         let plan = Plan::of(host, &request.app, &request.parameters)?;
         let answer = hydrant_reference::render(&App {
             root: checkout.root(),

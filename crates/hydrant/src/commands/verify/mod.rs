@@ -7,18 +7,21 @@ mod report;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::Args;
+use hydrant_argocd::{App, Settings};
 use hydrant_diag::{Result, bail};
-use hydrant_render::Request;
 
 use self::report::Tally;
+use crate::app_flags::AppFlags;
 use crate::checkout::{Checkout, CheckoutFlags};
 use crate::parameter_flags::ParameterFlags;
 use crate::terminal;
 
 const AFTER_HELP: &str = "\
 A field on which the real tool disagrees with itself is volatile, and is not compared.
+Each source of an Application is compared as Argo CD would run the tool for it. For a folder,
 Argo CD's variables are read from the environment, and given to both sides.
 If the helm on PATH is Helm 3, add --helm-version 3.
 
@@ -31,7 +34,7 @@ Example:
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
 pub(crate) struct Verify {
-    /// Folders to search for apps
+    /// Folders to search for apps and Applications, or files of Applications
     #[arg(default_value = ".", value_name = "PATH")]
     paths: Vec<PathBuf>,
 
@@ -51,6 +54,9 @@ pub(crate) struct Verify {
     checkout: CheckoutFlags,
 
     #[command(flatten)]
+    applications: AppFlags,
+
+    #[command(flatten)]
     parameters: ParameterFlags,
 }
 
@@ -58,7 +64,9 @@ pub(crate) struct Verify {
 struct Case<'a> {
     label: String,
     checkout: &'a Checkout,
-    request: Request,
+    settings: Arc<Settings>,
+    app: Arc<App>,
+    source: usize,
 }
 
 impl Verify {
@@ -67,7 +75,7 @@ impl Verify {
         let checkouts = checkouts.collect::<Result<Vec<_>>>()?;
         let mut cases = Vec::new();
         for (path, checkout) in self.paths.iter().zip(&checkouts) {
-            let found = find::cases(checkout, path, &self.parameters, self.ci_values)?;
+            let found = find::cases(&self, checkout, path)?;
             if found.is_empty() {
                 bail!("{} holds no app that another tool renders", path.display());
             }

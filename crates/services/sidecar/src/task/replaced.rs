@@ -43,6 +43,12 @@ impl Replaced {
         super::has_any(host, app, markers)
     }
 
+    /// [`Self::defaults`], for a caller that looks up each of the plugin's settings by name.
+    pub fn defaults_by<'a>(self, setting: impl Fn(&str) -> Option<&'a str>) -> Result<Parameters> {
+        let known = |name: &str| Some((name.to_owned(), setting(name)?.to_owned()));
+        self.defaults(&Self::SETTINGS.into_iter().filter_map(known).collect())
+    }
+
     /// The parameters under which Hydrant does what the plugin did.
     pub(super) fn defaults(self, settings: &Variables) -> Result<Parameters> {
         let mut defaults = Parameters::default();

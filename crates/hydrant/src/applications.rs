@@ -1,0 +1,58 @@
+//! Rendering several apps as one: all their objects, or each one's error.
+
+use hydrant_argocd::{App, Settings};
+use hydrant_diag::{Error, Result, bail, error};
+use hydrant_gostd::glob::Glob;
+use hydrant_krm::Resource;
+
+use crate::checkout::Checkout;
+use crate::terminal;
+
+/// Those of `apps` whose name one of `patterns` is or matches.
+pub(crate) fn named(mut apps: Vec<App>, patterns: &[String]) -> Result<Vec<App>> {
+    let mut globs = Vec::new();
+    for pattern in patterns {
+        let glob = Glob::new(pattern, &[]).map_err(|cause| error!("--app: {cause}"))?;
+        if !apps.iter().any(|app| glob.is_match(&app.name)) {
+            return Err(error!("no app is named {pattern}")
+                .with_suggestion(pattern, apps.iter().map(|app| app.name.as_str()))
+                .with_hint("`hydrant apps` lists them"));
+        }
+        globs.push(glob);
+    }
+    apps.retain(|app| globs.iter().any(|glob| glob.is_match(&app.name)));
+    Ok(apps)
+}
+
+pub(crate) fn render_all(
+    checkout: &Checkout,
+    apps: &[App],
+    settings: &Settings,
+) -> Result<Vec<Resource>> {
+    let render = |app: &App| checkout.with_host(|host| app.render(host, settings));
+    let (mut resources, mut failures) = (Vec::new(), 0);
+    hydrant_system::in_order(apps, None, render, |app, outcome| {
+        let of_app = |message: Error| message.with_note(format!("in the app {}", app.name));
+        if let [_] = apps {
+            terminal::print_warnings(&outcome.warnings, outcome.result.as_ref().err());
+            resources = outcome.result?;
+            return Ok(());
+        }
+        outcome.warnings.into_iter().for_each(|warning| terminal::print_warning(&of_app(warning)));
+        match outcome.result {
+            Ok(more) => resources.extend(more),
+            Err(error) => {
+                terminal::print_error(&of_app(error));
+                failures += 1;
+            }
+        }
+        Ok(())
+    })?;
+    if failures > 0 {
+        bail!("{failures} of {} apps cannot be rendered", apps.len());
+    }
+    if apps.is_empty() {
+        terminal::print_warning(&error!("there are no Applications to render"));
+    }
+    Ok(resources)
+}
