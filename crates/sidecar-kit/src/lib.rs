@@ -104,6 +104,13 @@ impl Sidecar {
         fs::read_dir(format!("/proc/{}/fd", self.process.id())).unwrap().count()
     }
 
+    /// The most memory that the server itself has held.
+    pub fn peak_mebibytes(&self) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        peak.unwrap().trim().parse::<u64>().unwrap() >> 10
+    }
+
     pub fn terminate(&mut self) -> ExitStatus {
         signal(self.process.id(), Signal::TERM);
         self.process.wait().unwrap()

@@ -43,7 +43,9 @@ limits! {
     TemplateDepth: "HYDRANT_MAX_TEMPLATE_DEPTH", 10_000, "nested include, tpl and template calls";
     TemplateSteps: "HYDRANT_MAX_TEMPLATE_STEPS", 50_000_000, "steps of templates, scripts, bases and subcharts";
     Applications: "HYDRANT_MAX_APPLICATIONS", 20_000, "Applications that ApplicationSets and apps of apps give";
+    CryptoWork: "HYDRANT_MAX_CRYPTO_WORK", 3_000, "units of work on keys and password hashes for one release";
     OutputBytes: "HYDRANT_MAX_OUTPUT_BYTES", 100 * MIB, "bytes of output";
+    RenderBytes: "HYDRANT_MAX_RENDER_BYTES", 2048 * MIB, "bytes of memory for a render";
     FunctionBytes: "HYDRANT_MAX_FUNCTION_BYTES", 512 * MIB, "bytes of memory for a confined function";
     Seconds: "HYDRANT_MAX_SECONDS", 90, "seconds for a render";
 }

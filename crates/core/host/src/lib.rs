@@ -5,6 +5,7 @@
 
 mod budget;
 mod kcl;
+mod lock;
 mod memory;
 mod overlay;
 mod path;
@@ -23,6 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub use budget::Budget;
 pub use kcl::{KclArguments, KclCall, KclNeeds, KclTask};
+pub use lock::{Lock, MasterKey, Unlocked};
 pub use memory::MemoryHost;
 pub use overlay::Overlay;
 pub use path::Path;

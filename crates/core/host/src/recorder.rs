@@ -9,7 +9,8 @@ use hydrant_diag::{Error, Redactor, Result, Warning, error};
 use crate::trace::{Answer, Question, digest};
 use crate::tree::Walker;
 use crate::{
-    Budget, Bytes, Command, Entry, Host, Kind, Output, Path, Remote, Services, Trace, Tree,
+    Budget, Bytes, Command, Decrypted, Entry, Host, Kind, Lock, Output, Path, Remote, Services,
+    Trace, Tree, Unlocked,
 };
 
 /// A loop in a template can warn without end.
@@ -104,6 +105,13 @@ impl<'a> Recorder<'a> {
     /// Records what reading `file` would, without holding its content.
     pub(crate) fn record_file(&self, file: &Path) {
         let _ = self.consult(file, Question::File, |walker| walker.hash(file));
+    }
+
+    /// Records what decrypting a file with this lock would, if it still opens.
+    pub(crate) fn record_unlocking(&self, sealed: &Lock) {
+        if let Ok(Unlocked::DataKey(_) | Unlocked::PlainText(_)) = self.services.unlock(sealed) {
+            self.record(|| Question::Unlocks(sealed.clone()), Ok(&()));
+        }
     }
 
     fn record(&self, question: impl FnOnce() -> Question, answer: Result<&impl Answer, &Error>) {
@@ -217,15 +225,14 @@ impl Host for Recorder<'_> {
     }
 
     fn decrypt(&self, file: &Path, content: &[u8]) -> Result<Bytes> {
-        let text = self.services.decrypt(file, content).map(|decrypted| {
-            let mut notes = lock(&self.notes);
-            notes.trace.has_decrypted = true;
-            notes.redactor.add_file(file.to_string());
-            decrypted.secrets.iter().for_each(|secret| notes.redactor.add_secret(secret));
-            Bytes::from(decrypted.text)
-        });
-        self.record(|| Question::Decryption(file.clone(), content.to_vec()), text.as_ref());
-        text
+        let Decrypted { text, secrets, lock: opened } = (self.services.decrypt(file, content))
+            .inspect_err(|_| self.with_trace(|trace| trace.is_incomplete = true))?;
+        self.record(|| Question::Unlocks(opened), Ok(&()));
+        let mut notes = lock(&self.notes);
+        notes.trace.has_decrypted = true;
+        notes.redactor.add_file(file.to_string());
+        secrets.iter().for_each(|secret| notes.redactor.add_secret(secret));
+        Ok(text.into())
     }
 
     fn run(&self, command: Command<'_>, input: &[u8]) -> Result<Output> {

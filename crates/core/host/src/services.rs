@@ -4,11 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hydrant_diag::Result;
-use serde::{Deserialize, Serialize};
 
-use crate::{Command, Output, Path, Remote, Tree};
+use crate::{Command, Lock, Output, Path, Remote, Tree, Unlocked};
 
-/// In a worker, the server answers all but the clock and randomness.
+/// In a worker, the server fetches, unlocks and runs programs.
 pub trait Services: Sync {
     /// The time since the Unix epoch.
     fn now(&self) -> Duration;
@@ -18,6 +17,9 @@ pub trait Services: Sync {
     fn fetch(&self, remote: &Remote) -> Result<Source<'_>>;
 
     fn decrypt(&self, file: &Path, content: &[u8]) -> Result<Decrypted>;
+
+    /// The step of [`Self::decrypt`] that needs a private key.
+    fn unlock(&self, lock: &Lock) -> Result<Unlocked>;
 
     fn run(&self, command: Command<'_>, input: &[u8]) -> Result<Output>;
 }
@@ -32,9 +34,10 @@ pub struct Source<'a> {
 }
 
 /// It has no `Debug`, so that it cannot be logged.
-#[derive(Serialize, Deserialize)]
 pub struct Decrypted {
     pub text: Vec<u8>,
     /// The values that were encrypted, which no message may show.
     pub secrets: Vec<String>,
+    /// Whoever can unlock this gets the same text from the same file.
+    pub lock: Lock,
 }

@@ -2,13 +2,14 @@
 
 use hydrant_diag::{Limits, Result, ResultExt};
 use hydrant_yaml::{Dialect, Duplicates, Node, Reader, decode_text, parse_json};
+use serde::{Deserialize, Serialize};
 
 use crate::{Bytes, Host, Path};
 
 const CIPHERTEXT: &str = "ENC[AES256_GCM,";
 
 /// The format of an encrypted file, which is also that of its plain text.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum SopsFormat {
     Yaml,
     Json,

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use hydrant_diag::{ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::{Entry, Host, Kind, Path, Recorder, Remote};
+use crate::{Entry, Host, Kind, Lock, Path, Recorder, Remote};
 
 /// In the order in which facts are checked: nothing is fetched or decrypted for a stale trace.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -22,7 +22,8 @@ pub(crate) enum Question {
     Listing(Path),
     File(Path),
     Remote(Remote),
-    Decryption(Path, Vec<u8>),
+    /// The file's content follows from other facts, so it need not be parsed again.
+    Unlocks(Lock),
 }
 
 type Digest = [u8; 32];
@@ -70,7 +71,7 @@ fn ask(host: &Recorder<'_>, question: &Question) {
         Question::Listing(folder) => drop(host.list(folder)),
         Question::File(file) => host.record_file(file),
         Question::Remote(remote) => drop(host.fetch(remote)),
-        Question::Decryption(file, content) => drop(host.decrypt(file, content)),
+        Question::Unlocks(lock) => host.record_unlocking(lock),
     }
 }
 
@@ -108,6 +109,10 @@ impl Answer for blake3::Hash {
     fn feed(&self, hasher: &mut blake3::Hasher) {
         hasher.update(self.as_bytes());
     }
+}
+
+impl Answer for () {
+    fn feed(&self, _: &mut blake3::Hasher) {}
 }
 
 impl Answer for String {

@@ -25,10 +25,10 @@ use std::time::{Duration, Instant, SystemTime};
 
 use hydrant_diag::{Error, Limit, Result, ResultExt};
 use hydrant_host::Remote;
-use hydrant_sandbox::Cancel;
+use hydrant_sandbox::{Allowance, Cancel, Job};
 
 pub use crate::credentials::{Credentials, GitCredentials};
-use crate::http::Agents;
+use crate::http::{ATTEMPTS, Agents};
 pub use crate::oci::Image;
 pub use crate::policy::Policy;
 use crate::progress::Meter;
@@ -87,6 +87,7 @@ pub struct Fetcher {
     started: SystemTime,
     deadline: Instant,
     cancel: Cancel,
+    memory: Option<Allowance>,
     progress: Option<Arc<dyn Progress>>,
     agents: Agents,
 }
@@ -101,6 +102,7 @@ impl Fetcher {
             started: SystemTime::now(),
             deadline: Instant::now() + Duration::from_secs(seconds),
             cancel: Cancel::default(),
+            memory: None,
             progress: None,
             agents: Agents::default(),
         }
@@ -112,10 +114,16 @@ impl Fetcher {
         Self { deadline: deadline.min(self.deadline), ..self }
     }
 
-    /// Ends git at once, and a download with its next bytes.
+    /// Ends git and downloads at once. Only looking up a name and connecting run to their end.
     #[must_use]
     pub fn with_cancel(self, cancel: &Cancel) -> Self {
         Self { cancel: cancel.clone(), ..self }
+    }
+
+    /// For git and credential helpers. One that is ended to make room is started again.
+    #[must_use]
+    pub fn with_memory(self, memory: Allowance) -> Self {
+        Self { memory: Some(memory), ..self }
     }
 
     #[must_use]
@@ -127,7 +135,29 @@ impl Fetcher {
         self.settings.offline
     }
 
+    pub fn memory(&self) -> Option<&Allowance> {
+        self.memory.as_ref()
+    }
+
     pub fn fetch(&self, remote: &Remote) -> Result<Fetched> {
+        let mut attempt = 1;
+        loop {
+            match self.fetch_once(remote) {
+                Err(error) if self.memory().is_some_and(Allowance::take_outgrown) => {
+                    if attempt == ATTEMPTS {
+                        return Err(
+                            error.with_hint("the operator can give the sidecar more memory")
+                        );
+                    }
+                    self.cancel.sleep(self.back_off(attempt))?;
+                }
+                outcome => return outcome,
+            }
+            attempt += 1;
+        }
+    }
+
+    fn fetch_once(&self, remote: &Remote) -> Result<Fetched> {
         match remote {
             Remote::Chart { repository, name, version, options } => {
                 self.chart(repository, name, version.trim(), options)
@@ -147,6 +177,12 @@ impl Fetcher {
                 .with_hint("set HYDRANT_CACHE_DIR")
         })?;
         Ok(Store::at(cache_dir, self.settings.max_store_bytes))
+    }
+
+    /// A program within this render's bounds.
+    fn job(&self, program: impl Into<PathBuf>) -> Job {
+        let job = Job::new(program, &self.settings.limits).deadline(self.deadline);
+        job.cancel_with(&self.cancel).within(self.memory())
     }
 
     fn meter(&self, source: String) -> Meter<'_> {

@@ -1,10 +1,13 @@
 //! `helm template`, as Argo CD runs it.
 
+use std::io::Write;
 use std::path::Path as DiskPath;
 
-use hydrant_diag::{ErrorKind, Result};
+use hydrant_diag::{Error, ErrorKind, Result};
 use hydrant_helm::{Release, SECRETS_SCHEME, Setting, ValuesSource};
+use hydrant_host::SopsFormat;
 use hydrant_render::{DIALECT, helm_release};
+use tempfile::NamedTempFile;
 
 use crate::scratch::Scratch;
 use crate::{Answer, App, Arguments};
@@ -31,7 +34,9 @@ pub(crate) fn template(app: &App<'_>) -> Result<Answer> {
         }
         release => release?,
     };
-    let (words, inline_values) = arguments(app, &release)?;
+    let plain_copies: Vec<_> =
+        release.values.iter().map(|one| plain_copy(app, one)).collect::<Result<_>>()?;
+    let (words, inline_values) = arguments(app, &release, &plain_copies)?;
     let template = |folder: &DiskPath| {
         app.answer((app.job)("helm")?.arguments(&words).folder(folder), inline_values.as_bytes())
     };
@@ -50,7 +55,11 @@ pub(crate) fn template(app: &App<'_>) -> Result<Answer> {
 }
 
 /// The command's words, and its standard input.
-fn arguments(app: &App<'_>, release: &Release) -> Result<(Vec<String>, String)> {
+fn arguments(
+    app: &App<'_>,
+    release: &Release,
+    plain_copies: &[Option<NamedTempFile>],
+) -> Result<(Vec<String>, String)> {
     let destination = app.destination;
     let mut arguments = Arguments::new(destination.parameters, &["template"]);
     let namespace = destination.namespace().unwrap_or_else(|| "default".to_owned());
@@ -59,8 +68,11 @@ fn arguments(app: &App<'_>, release: &Release) -> Result<(Vec<String>, String)> 
     arguments.flag("api-versions", destination.api_versions());
 
     let written = arguments.items("helm-values-files");
-    arguments
-        .flag("values", release.values.iter().filter_map(|one| values_file(app, one, &written)));
+    let files = release.values.iter().zip(plain_copies).filter_map(|(source, copy)| match copy {
+        Some(copy) => Some(copy.path().display().to_string()),
+        None => values_file(app, source, &written),
+    });
+    arguments.flag("values", files);
     let inline_values = arguments.text("helm-values");
     arguments.flag("values", inline_values.iter().map(|_| "-".to_owned()));
 
@@ -92,6 +104,20 @@ fn arguments(app: &App<'_>, release: &Release) -> Result<(Vec<String>, String)> 
     Ok((arguments.finish()?, inline_values.unwrap_or_default()))
 }
 
+/// `None` unless `source` is a SOPS file that is to be decrypted here.
+fn plain_copy(app: &App<'_>, source: &ValuesSource) -> Result<Option<NamedTempFile>> {
+    let (ValuesSource::File(path), true) = (source, app.decrypts_values) else { return Ok(None) };
+    let host = app.destination.host;
+    // A file that cannot be read is Helm's to report.
+    let content = host.read(path).unwrap_or_default();
+    if SopsFormat::detect(path.name(), &content, host.limits()).is_none() {
+        return Ok(None);
+    }
+    let text = host.decrypt(path, &content)?;
+    let written = NamedTempFile::new().and_then(|mut copy| copy.write_all(&text).map(|()| copy));
+    written.map(Some).map_err(|cause| Error::unavailable(format!("no scratch file: {cause}")))
+}
+
 /// A file that was `written` for helm-secrets keeps its prefix, without which Helm cannot read it.
 fn values_file(app: &App<'_>, source: &ValuesSource, written: &[String]) -> Option<String> {
     match source {
@@ -112,13 +138,9 @@ fn values_file(app: &App<'_>, source: &ValuesSource, written: &[String]) -> Opti
 
 /// Helm only builds from repositories that were added, so they are, to a list of our own.
 fn build_dependencies(app: &App<'_>, scratch: &Scratch) -> Result<Answer> {
-    let own = |name: &str| scratch.spare().join(name).display().to_string();
     let helm = |words: &[&str]| {
-        let job = (app.job)("helm")?.arguments(words).folder(scratch.app()).variables([
-            ("HELM_REPOSITORY_CONFIG", own("repositories.yaml")),
-            ("HELM_REPOSITORY_CACHE", own("repositories")),
-        ]);
-        job.run(&[])
+        let job = (app.job)("helm")?.arguments(words).folder(scratch.app());
+        job.variables(scratch.helm_variables()).run(&[])
     };
     for (number, url) in repositories(app)?.iter().enumerate() {
         // A repository that cannot be added fails the build below, with Helm's own words.

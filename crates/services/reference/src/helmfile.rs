@@ -45,12 +45,10 @@ pub(crate) fn template(app: &App<'_>) -> Result<Answer> {
 
     // Helmfile builds each local chart's dependencies in place, and adds repositories to Helm's list.
     let scratch = Scratch::copying(app, "")?;
-    let own = |name: &str| scratch.spare().join(name).display().to_string();
     let job = (app.job)("helmfile")?.arguments(words).folder(scratch.app()).variables([
         ("HELM_NAMESPACE", fallback_namespace.unwrap_or_else(|| "default".to_owned())),
-        ("HELM_REPOSITORY_CONFIG", own("repositories.yaml")),
-        ("HELM_REPOSITORY_CACHE", own("repositories")),
         ("HELMFILE_UPGRADE_NOTICE_DISABLED", "1".to_owned()),
     ]);
+    let job = job.variables(scratch.helm_variables());
     app.answer(job.variables(renders_yaml.then_some(("HELMFILE_RENDER_YAML", "true"))), &[])
 }

@@ -30,6 +30,10 @@ pub struct App<'a> {
     /// The tool may run the programs that the app names.
     pub allows_exec: bool,
     pub is_offline: bool,
+    /// Helm is given the plain text of SOPS values files, and so needs no plugin and no key.
+    pub decrypts_values: bool,
+    /// Helm's repositories, with their logins, for the tool to start from.
+    pub repositories_file: Option<&'a DiskPath>,
     /// A job for the named program, or the reason why it cannot run.
     pub job: &'a dyn Fn(&str) -> Result<Job>,
 }

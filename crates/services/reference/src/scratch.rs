@@ -10,6 +10,8 @@ use tempfile::TempDir;
 
 use crate::App;
 
+const REPOSITORIES_FILE: &str = "repositories.yaml";
+
 /// The app's folder is a copy. The rest of the repository is there by links, for `../base`.
 pub(crate) struct Scratch {
     folder: TempDir,
@@ -32,6 +34,9 @@ impl Scratch {
                 shadow.push(name);
             }
             copy(&real, &shadow)?;
+            if let Some(file) = app.repositories_file {
+                fs::write(folder.path().join(REPOSITORIES_FILE), fs::read(file)?)?;
+            }
             let app = folder.path().join("repository").join(app.folder.as_str());
             Ok(Self { folder, app })
         };
@@ -64,9 +69,12 @@ impl Scratch {
         &self.app
     }
 
-    /// For the tool's own files.
-    pub(crate) fn spare(&self) -> &Path {
-        self.folder.path()
+    /// The variables that keep Helm from changing the user's own list of repositories.
+    pub(crate) fn helm_variables(&self) -> [(&'static str, PathBuf); 2] {
+        [
+            ("HELM_REPOSITORY_CONFIG", self.folder.path().join(REPOSITORIES_FILE)),
+            ("HELM_REPOSITORY_CACHE", self.folder.path().join("repositories")),
+        ]
     }
 }
 

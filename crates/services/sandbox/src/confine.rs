@@ -12,7 +12,7 @@ use landlock::{
     ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
     path_beneath_rules,
 };
-use rustix::process::{Signal, set_parent_process_death_signal};
+use rustix::process::{Signal, getpid, set_child_subreaper, set_parent_process_death_signal};
 use seccompiler::{
     BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
     SeccompFilter, SeccompRule,
@@ -72,6 +72,12 @@ fn has_seccomp() -> bool {
 
 pub(crate) fn die_with_parent() -> io::Result<()> {
     Ok(set_parent_process_death_signal(Some(Signal::KILL))?)
+}
+
+/// Keeps a descendant whose parent has ended in the family whose memory is measured.
+pub(crate) fn adopt_orphans() {
+    // A kernel that refuses can still run the job.
+    let _ = set_child_subreaper(Some(getpid()));
 }
 
 /// A [`Confinement`], built before the fork so that the child has only to switch it on.

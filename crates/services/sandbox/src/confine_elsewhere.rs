@@ -29,3 +29,5 @@ impl Rules {
         Ok(())
     }
 }
+
+pub(crate) fn adopt_orphans() {}

@@ -8,7 +8,10 @@ use std::time::{Duration, Instant};
 
 use hydrant_diag::{Limit, Limits, Result};
 
-use crate::{Cancel, Output, Process};
+use crate::{Allowance, Cancel, Output, Process};
+
+/// How often a job that waits for memory looks again.
+const MEMORY_POLL: Duration = Duration::from_millis(10);
 
 /// What a dynamically linked program or an interpreter needs in order to start.
 const SYSTEM_PATHS: &[&str] =
@@ -72,7 +75,7 @@ pub struct Job {
     pub(crate) limits: Limits,
     pub(crate) deadline: Option<Instant>,
     pub(crate) memory_bytes: Option<u64>,
-    pub(crate) resident_bytes: Option<u64>,
+    pub(crate) allowance: Option<Allowance>,
     pub(crate) cancel: Cancel,
     pub(crate) confinement: Option<Confinement>,
     pub(crate) shared_file: Option<File>,
@@ -91,7 +94,7 @@ impl Job {
             limits: *limits,
             deadline: Instant::now().checked_add(Duration::from_secs(limits.get(Limit::Seconds))),
             memory_bytes: None,
-            resident_bytes: None,
+            allowance: None,
             cancel: Cancel::default(),
             confinement: None,
             shared_file: None,
@@ -134,17 +137,16 @@ impl Job {
     /// Stacks of threads count in full. Address space that is only reserved, as Go does, does not.
     #[must_use]
     pub fn memory_bytes(mut self, bytes: u64) -> Self {
-        self.memory_bytes = Some(bytes);
+        self.memory_bytes = Some(self.memory_bytes.map_or(bytes, |other| other.min(bytes)));
         self
     }
 
-    /// On Linux, kills the child once the private memory that it has touched passes `bytes`.
+    /// Counts the memory that the child and its descendants have touched against `allowance`.
     ///
-    /// This suits a child with large stacks or arenas that it hardly uses. It is checked every few
-    /// milliseconds while the caller waits on the child, and does not count the child's children.
+    /// It is measured every few milliseconds while the caller waits on the child.
     #[must_use]
-    pub fn resident_bytes(mut self, bytes: u64) -> Self {
-        self.resident_bytes = Some(bytes);
+    pub fn within(mut self, allowance: Option<&Allowance>) -> Self {
+        self.allowance = allowance.cloned();
         self
     }
 
@@ -169,8 +171,10 @@ impl Job {
 
     /// Starts the child, for a conversation. Keep it on this thread: it dies when the thread does.
     pub fn start(self) -> Result<Process> {
+        let wait = || self.check_time().and_then(|()| self.cancel.sleep(MEMORY_POLL));
+        let tab = self.allowance.as_ref().map(|allowance| allowance.open_tab(wait)).transpose()?;
         let child = crate::launch::launch(&self)?;
-        Process::new(child, self)
+        Process::new(child, self, tab)
     }
 
     /// Runs the child to its end. A status other than 0 is not an error: see [`Output::checked`].
@@ -178,15 +182,25 @@ impl Job {
         let limits = self.limits;
         let name = self.name();
         let mut process = self.start()?;
+        process.charge_for_output();
         process.send(stdin);
         process.close_stdin();
 
         let mut stdout = Vec::new();
         let most = limits.get(Limit::OutputBytes).saturating_add(1);
-        // A failed read is the deadline or a cancellation, which `finish` reports.
+        // A failed read is the deadline, the memory or a cancellation, which `finish` reports.
         let _ = process.by_ref().take(most).read_to_end(&mut stdout);
         limits.check(Limit::OutputBytes, stdout.len() as u64).map_err(|over| over.context(name))?;
         Ok(Output { stdout, ..process.finish()? })
+    }
+
+    pub(crate) fn check_time(&self) -> Result<()> {
+        self.cancel.check()?;
+        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            let context = format!("{} ran out of time", self.name());
+            return Err(self.limits.exceeded(Limit::Seconds).context(context));
+        }
+        Ok(())
     }
 
     /// The program's name in errors. Its folder may be a scratch path that tells a user nothing.

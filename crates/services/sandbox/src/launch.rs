@@ -14,7 +14,7 @@ use hydrant_diag::{Error, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, setpgid, setrlimit};
 
 use crate::Job;
-use crate::confine::{Rules, die_with_parent};
+use crate::confine::{Rules, adopt_orphans, die_with_parent};
 
 const SHARED_DESCRIPTOR: RawFd = 3;
 
@@ -23,6 +23,7 @@ pub(crate) fn launch(job: &Job) -> Result<Child> {
     let program = locate(&job.program).map_err(failed)?;
     let rules = job.confinement.as_ref().map(|paths| Rules::new(paths, &program)).transpose()?;
     let memory_bytes = job.memory_bytes;
+    let is_measured = job.allowance.is_some();
     let shared = job.shared_file.as_ref().map(AsRawFd::as_raw_fd);
 
     let mut command = Command::new(&program);
@@ -35,6 +36,9 @@ pub(crate) fn launch(job: &Job) -> Result<Child> {
         // Refused only inside a confined job, whose own group then covers this child too.
         let _ = setpgid(None, None);
         die_with_parent()?;
+        if is_measured {
+            adopt_orphans();
+        }
         // A core dump would hold decrypted values.
         lower_limit(Resource::Core, 0)?;
         memory_bytes.map_or(Ok(()), |bytes| lower_limit(Resource::Data, bytes))?;

@@ -16,10 +16,12 @@ mod confine;
 mod confine;
 mod job;
 mod launch;
+mod memory;
 mod process;
 
 pub use cancel::Cancel;
 pub use confine::missing_features;
 pub use job::{Confinement, Job};
 pub use launch::take_shared_file;
+pub use memory::{Allowance, Pool, resident_bytes};
 pub use process::{Output, Process};

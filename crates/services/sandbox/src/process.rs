@@ -1,13 +1,12 @@
 //! A running child: its pipes, its clock and its end.
 
 use std::collections::VecDeque;
-use std::fs;
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsFd;
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, ExitStatus};
 use std::time::{Duration, Instant};
 
-use hydrant_diag::{Error, Limit, Result};
+use hydrant_diag::{Error, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::ioctl_fionbio;
 use rustix::process::{
@@ -15,6 +14,7 @@ use rustix::process::{
 };
 
 use crate::Job;
+use crate::memory::{Tab, family_resident_bytes};
 
 /// How often a silent child is checked for its end, its memory, the deadline and cancellation.
 const TICK: Duration = Duration::from_millis(5);
@@ -29,8 +29,6 @@ pub struct Output {
     pub stdout: Vec<u8>,
     /// The last 64 KiB.
     pub stderr: Vec<u8>,
-    /// It was killed for passing [`Job::resident_bytes`].
-    pub outgrew_memory: bool,
 }
 
 impl Output {
@@ -59,11 +57,14 @@ pub struct Process {
     /// Set once the group is killed and the child reaped. Its id may be another's from then on.
     status: Option<ExitStatus>,
     interruption: Option<Error>,
-    outgrew_memory: bool,
+    tab: Option<Tab>,
+    measured: Instant,
+    /// How much output was read, if the caller keeps it all in memory.
+    kept_bytes: Option<u64>,
 }
 
 impl Process {
-    pub(crate) fn new(mut child: Child, job: Job) -> Result<Self> {
+    pub(crate) fn new(mut child: Child, job: Job, tab: Option<Tab>) -> Result<Self> {
         let process = Self {
             stdin: child.stdin.take(),
             stdout: child.stdout.take(),
@@ -75,7 +76,9 @@ impl Process {
             stderr_tail: VecDeque::new(),
             status: None,
             interruption: None,
-            outgrew_memory: false,
+            tab,
+            measured: Instant::now(),
+            kept_bytes: None,
         };
         let pipes = [
             process.stdin.as_ref().map(AsFd::as_fd),
@@ -100,6 +103,22 @@ impl Process {
         self.feed_stdin();
     }
 
+    /// Brings the child's count of memory up to date, for a caller that will not read for a while.
+    pub fn measure(&mut self) -> Result<()> {
+        let Some(tab) = self.tab.as_ref().filter(|_| self.status.is_none()) else { return Ok(()) };
+        self.measured = Instant::now();
+        let bytes = family_resident_bytes(self.child.id()) + self.kept_bytes.unwrap_or(0);
+        let Some(most) = tab.charge(bytes) else { return Ok(()) };
+        self.end_group().map_err(|error| self.lost(error))?;
+        let (name, mebibytes) = (self.job.name(), most >> 20);
+        let message = format!("{name} was ended, since {mebibytes} MiB of memory were not enough");
+        Err(Error::of_kind(hydrant_diag::ErrorKind::Limit, message))
+    }
+
+    pub(crate) fn charge_for_output(&mut self) {
+        self.kept_bytes = Some(0);
+    }
+
     /// Waits for the child's end, and drops the output that was not read.
     pub fn finish(mut self) -> Result<Output> {
         self.close_stdin();
@@ -108,9 +127,9 @@ impl Process {
             return Err(interruption);
         }
         let status = waited.map_err(|error| self.lost(error))?;
-        while self.drain_stderr() && self.check_time().is_ok() {}
+        while self.drain_stderr() && self.check_bounds().is_ok() {}
         let stderr = self.stderr_tail.drain(..).collect();
-        Ok(Output { status, stdout: Vec::new(), stderr, outgrew_memory: self.outgrew_memory })
+        Ok(Output { status, stdout: Vec::new(), stderr })
     }
 
     fn wait(&mut self) -> io::Result<ExitStatus> {
@@ -120,7 +139,7 @@ impl Process {
             if let Some(status) = self.status {
                 return Ok(status);
             }
-            self.check_time()?;
+            self.check_bounds()?;
             self.pump(pause)?;
             pause = TICK.min(pause * 2);
         }
@@ -142,22 +161,10 @@ impl Process {
 
         // NOWAIT leaves the zombie, which keeps the group's id ours until the group is killed.
         let exited = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-        self.outgrew_memory =
-            self.job.resident_bytes.is_some_and(|most| self.resident() > Some(most));
-        if self.outgrew_memory
-            || waitid(WaitId::Pid(Pid::from_child(&self.child)), exited)?.is_some()
-        {
+        if waitid(WaitId::Pid(Pid::from_child(&self.child)), exited)?.is_some() {
             self.end_group()?;
         }
         Ok(())
-    }
-
-    /// Pages of files are left out: they are shared, and the kernel can drop them.
-    fn resident(&self) -> Option<u64> {
-        let counts = fs::read_to_string(format!("/proc/{}/statm", self.child.id())).ok()?;
-        let mut pages = counts.split(' ').skip(1).map(|count| count.parse::<u64>().ok());
-        let (resident, of_files) = (pages.next()??, pages.next()??);
-        Some(resident.saturating_sub(of_files) * rustix::param::page_size() as u64)
     }
 
     fn feed_stdin(&mut self) {
@@ -189,13 +196,11 @@ impl Process {
         false
     }
 
-    fn check_time(&mut self) -> io::Result<()> {
-        let is_late = self.job.deadline.is_some_and(|deadline| Instant::now() >= deadline);
-        let late = || {
-            let context = format!("{} ran out of time", self.job.name());
-            self.job.limits.exceeded(Limit::Seconds).context(context)
-        };
-        self.interruption = self.job.cancel.check().err().or_else(|| is_late.then(late));
+    fn check_bounds(&mut self) -> io::Result<()> {
+        if self.interruption.is_none() {
+            let memory = if self.measured.elapsed() >= TICK { self.measure() } else { Ok(()) };
+            self.interruption = memory.and_then(|()| self.job.check_time()).err();
+        }
         self.interruption.clone().map_or(Ok(()), |error| Err(io::Error::other(error)))
     }
 
@@ -221,12 +226,15 @@ impl Process {
 impl Read for Process {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            self.check_time()?;
+            self.check_bounds()?;
             let Some(stdout) = self.stdout.as_mut().filter(|_| !buffer.is_empty()) else {
                 return Ok(0);
             };
             match stdout.read(buffer) {
-                Ok(count @ 1..) => return Ok(count),
+                Ok(count @ 1..) => {
+                    self.kept_bytes = self.kept_bytes.map(|kept| kept + count as u64);
+                    return Ok(count);
+                }
                 Err(error) if !is_transient(&error) => return Err(error),
                 Err(_) if self.status.is_none() => self.pump(TICK)?,
                 // After the child's end, only a process that left its group can hold the pipe open.

@@ -102,9 +102,10 @@ fn a_shared_file_reaches_the_child() {
 
 #[cfg(target_os = "linux")]
 mod linux {
+    use std::io::Read;
     use std::net::TcpListener;
 
-    use hydrant_sandbox::{Confinement, missing_features};
+    use hydrant_sandbox::{Allowance, Confinement, Pool, Process, missing_features};
 
     use super::*;
 
@@ -133,12 +134,58 @@ mod linux {
         assert!(!succeeds(32 << 20));
     }
 
+    /// A child that has touched this much memory, and keeps it.
+    fn start_holding(mebibytes: u32, allowance: &Allowance) -> Process {
+        let script = format!("dd if=/dev/zero bs={mebibytes}M count=1 | (head -c 1; sleep 600)");
+        let mut process = shell(&script).within(Some(allowance)).start().unwrap();
+        process.read_exact(&mut [0]).unwrap();
+        process.measure().unwrap();
+        process
+    }
+
     #[test]
-    fn a_child_that_touches_too_much_memory_is_killed() {
-        let outgrows =
-            |script| shell(script).resident_bytes(16 << 20).run(b"").unwrap().outgrew_memory;
-        assert!(outgrows("exec dd if=/dev/zero of=/dev/null bs=64M"));
-        assert!(!outgrows("exec dd if=/dev/zero of=/dev/null bs=1M count=200"));
+    fn a_share_covers_descendants_orphans_and_output() {
+        let share = Pool::new(1 << 30).share(16 << 20);
+        for (script, outgrows) in [
+            ("exec dd if=/dev/zero of=/dev/null bs=1M count=200", false),
+            ("exec dd if=/dev/zero of=/dev/null bs=64M", true),
+            ("dd if=/dev/zero of=/dev/null bs=64M; true", true),
+            ("(dd if=/dev/zero of=/dev/null bs=64M &); sleep 60", true),
+            ("head -c 20000000 /dev/zero; sleep 60", true),
+        ] {
+            let ended = shell(script).within(Some(&share)).run(b"");
+            assert_eq!((ended.is_err(), share.take_outgrown()), (outgrows, outgrows), "{script}");
+        }
+    }
+
+    #[test]
+    fn the_jobs_of_a_share_are_counted_together() {
+        let pool = Pool::new(1 << 30);
+        let (share, other) = (pool.share(32 << 20), pool.share(32 << 20));
+        let _held = [start_holding(20, &share), start_holding(20, &other)];
+        let second = shell("exec dd if=/dev/zero of=/dev/null bs=20M").within(Some(&share));
+        let error = second.run(b"").unwrap_err();
+        assert!(error.message().ends_with("32 MiB of memory were not enough"), "{error}");
+        assert!(!other.take_outgrown());
+    }
+
+    #[test]
+    fn a_job_on_spare_memory_waits_for_room_and_gives_way_to_a_share() {
+        let pool = Pool::new(40 << 20);
+        let (share, spare) = (pool.share(40 << 20), pool.spare());
+        let mut yielding = start_holding(20, &spare);
+        let held = start_holding(34, &share);
+        assert!(yielding.measure().is_err() && spare.take_outgrown());
+        drop(yielding);
+        std::thread::scope(|scope| {
+            let waiting = scope.spawn(|| shell("true").within(Some(&spare)).run(b""));
+            while !pool.is_awaited() {
+                assert!(!waiting.is_finished());
+                std::thread::yield_now();
+            }
+            drop(held);
+            assert!(waiting.join().unwrap().unwrap().status.success());
+        });
     }
 
     #[test]

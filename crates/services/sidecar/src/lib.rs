@@ -44,7 +44,7 @@ pub use worker::work;
 /// The JSON Schema of the config file.
 pub const CONFIG_SCHEMA: &str = include_str!("../config.schema.json");
 
-/// A request's thread parses SOPS files and repositories' indexes, nested as deep as the limits allow.
+/// A request's thread parses repositories' indexes, nested as deep as the limits allow.
 const REQUEST_STACK_BYTES: usize = 64 << 20;
 
 /// Serves until it is told to stop, and gives the exit code.

@@ -16,7 +16,7 @@ const SMALLEST_TOTAL: u64 = 128 * MIB;
 #[derive(serde::Serialize)]
 pub(crate) struct Plan {
     pub(crate) cache_bytes: u64,
-    /// For all workers together.
+    /// For all workers and other programs together.
     pub(crate) worker_bytes: u64,
     pub(crate) workers: usize,
 }

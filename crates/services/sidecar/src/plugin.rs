@@ -229,6 +229,8 @@ impl Plugin {
             limits: self.state.limits,
             deadline: order.deadline,
             memory_bytes: Some(self.state.workers.total_bytes()),
+            // It gets its size when the render is admitted.
+            share: Some(self.state.workers.pool().share(0)),
             cancel: order.cancel.clone(),
             ..tenant.programs()
         };
@@ -236,7 +238,8 @@ impl Plugin {
             .deadline
             .into_iter()
             .fold(fetcher, Fetcher::with_deadline)
-            .with_cancel(&order.cancel);
+            .with_cancel(&order.cancel)
+            .with_memory(self.state.workers.pool().spare());
         System { fetcher, keys: Arc::new(tenant.keys()), programs }
     }
 }

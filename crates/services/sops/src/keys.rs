@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use age::armor::ArmoredReader;
 use hydrant_diag::{Error, Result};
+use hydrant_host::{Lock, MasterKey, Unlocked};
 use hydrant_yaml::decode_text;
 use zeroize::Zeroizing;
 
-use crate::metadata::{MasterKey, Metadata};
-use crate::program::Program;
+use crate::program::{Bounds, Program};
 use crate::shamir;
 
 type Secret = Zeroizing<Vec<u8>>;
@@ -100,10 +100,18 @@ impl Keys {
         }
     }
 
-    pub(crate) fn open_data_key(&self, metadata: &Metadata) -> Option<Secret> {
-        let shares = metadata.groups.iter().filter_map(|group| self.open_share(group));
-        let mut shares: Vec<_> = shares.take(metadata.threshold).collect();
-        match metadata.threshold {
+    /// It parses no file, so it is safe for a server to do for its tenants.
+    pub fn unlock(&self, lock: &Lock, bounds: &Bounds) -> Result<Unlocked> {
+        if let Some(mut data_key) = self.open_data_key(lock) {
+            return Ok(Unlocked::DataKey(std::mem::take(&mut *data_key)));
+        }
+        self.program_for(lock)?.decrypt(lock, bounds)
+    }
+
+    fn open_data_key(&self, lock: &Lock) -> Option<Secret> {
+        let shares = lock.groups.iter().filter_map(|group| self.open_share(group));
+        let mut shares: Vec<_> = shares.take(lock.threshold).collect();
+        match lock.threshold {
             1 => shares.pop(),
             needed if shares.len() == needed => shamir::combine(&shares),
             _ => None,
@@ -124,8 +132,8 @@ impl Keys {
     }
 
     /// The program, if it could do what the built-in keys could not. Else the error says what is missing.
-    pub(crate) fn program_for(&self, metadata: &Metadata) -> Result<&Program> {
-        if let Some(program) = self.program.as_ref().filter(|it| it.may_know_more(metadata)) {
+    fn program_for(&self, lock: &Lock) -> Result<&Program> {
+        if let Some(program) = self.program.as_ref().filter(|it| it.may_know_more(lock)) {
             return Ok(program);
         }
         let is_ours = |key: &MasterKey| self.identities.iter().any(|it| it.0 == key.name.trim());
@@ -134,10 +142,8 @@ impl Keys {
             None if self.identities.is_empty() && self.program.is_some() => {
                 "there is no age key; set SOPS_AGE_KEY_FILE or SOPS_AGE_KEY"
             }
-            None if !metadata.keys().any(is_ours) => {
-                "none of the available age keys is a recipient"
-            }
-            None if metadata.threshold > 1 => "the available age keys open too few key groups",
+            None if !lock.keys().any(is_ours) => "none of the available age keys is a recipient",
+            None if lock.threshold > 1 => "the available age keys open too few key groups",
             None => "its encrypted data key is damaged",
         };
         Err(Error::new(cause))

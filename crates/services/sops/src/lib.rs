@@ -14,8 +14,9 @@ mod shamir;
 mod tree;
 mod unseal;
 
-use hydrant_diag::{Error, Result};
-use hydrant_host::{Decrypted, SopsFormat};
+use hydrant_diag::{Error, Limits, Result, bail};
+use hydrant_host::{Decrypted, Lock, SopsFormat, Unlocked};
+use zeroize::Zeroizing;
 
 pub use keys::Keys;
 pub use program::Bounds;
@@ -23,15 +24,27 @@ pub use program::Bounds;
 use crate::formats::Sealed;
 use crate::metadata::Metadata;
 
+type Unlock<'a> = &'a dyn Fn(&Lock) -> Result<Unlocked>;
+
 /// Decrypts the file `name`. An error is one line, with the file, the cause and the recipients.
 pub fn decrypt(keys: &Keys, name: &str, content: &[u8], bounds: &Bounds) -> Result<Decrypted> {
+    decrypt_with(&|lock| keys.unlock(lock, bounds), name, content, &bounds.limits)
+}
+
+/// Like [`decrypt`], in a process that has no keys: `unlock` reaches [`Keys::unlock`] in another.
+pub fn decrypt_with(
+    unlock: Unlock<'_>,
+    name: &str,
+    content: &[u8],
+    limits: &Limits,
+) -> Result<Decrypted> {
     let decrypted = (|| {
-        let Some(format) = SopsFormat::detect(name, content, &bounds.limits) else {
+        let Some(format) = SopsFormat::detect(name, content, limits) else {
             return Err(Error::new("this is not a SOPS file, or its `sops` section is damaged"));
         };
-        let sealed = Sealed::read(format, content, &bounds.limits)?;
+        let sealed = Sealed::read(format, content, limits)?;
         let metadata = Metadata::read(&sealed.metadata)?;
-        open(keys, sealed, &metadata, bounds).map_err(|error| {
+        open(unlock, sealed, &metadata, limits).map_err(|error| {
             let message = format!("{} (encrypted for {})", error.message(), metadata.recipients());
             Error::of_kind(error.kind(), format!("SOPS cannot decrypt it: {message}"))
         })
@@ -40,16 +53,25 @@ pub fn decrypt(keys: &Keys, name: &str, content: &[u8], bounds: &Bounds) -> Resu
 }
 
 fn open(
-    keys: &Keys,
+    unlock: Unlock<'_>,
     mut sealed: Sealed,
     metadata: &Metadata,
-    bounds: &Bounds,
+    limits: &Limits,
 ) -> Result<Decrypted> {
-    if let Some(data_key) = keys.open_data_key(metadata) {
-        let secrets = unseal::unseal(&mut sealed.documents, metadata, &data_key)?;
-        return Ok(Decrypted { text: formats::write(sealed.format, &sealed.documents)?, secrets });
+    let mut lock = metadata.lock.clone();
+    let mut unlocked = unlock(&lock)?;
+    if matches!(unlocked, Unlocked::NeedsFile) {
+        lock.file = Some((sealed.format, std::mem::take(&mut sealed.text)));
+        unlocked = unlock(&lock)?;
     }
-    let text = keys.program_for(metadata)?.decrypt(&sealed, metadata, bounds)?;
-    let secrets = sealed.secrets_in(&text, &bounds.limits);
-    Ok(Decrypted { text, secrets })
+    match unlocked {
+        Unlocked::DataKey(key) => {
+            let secrets = unseal::unseal(&mut sealed.documents, metadata, &Zeroizing::new(key))?;
+            Ok(Decrypted { text: formats::write(sealed.format, &sealed.documents)?, secrets, lock })
+        }
+        Unlocked::PlainText(text) => {
+            Ok(Decrypted { secrets: sealed.secrets_in(&text, limits), text, lock })
+        }
+        Unlocked::NeedsFile => bail!("no key opens it"),
+    }
 }

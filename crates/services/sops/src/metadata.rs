@@ -2,7 +2,11 @@
 
 use hydrant_diag::{Error, Result, bail, error};
 use hydrant_gostd::regexp::Regexp;
+use hydrant_host::{Lock, MasterKey};
 use hydrant_yaml::Node;
+
+/// Whoever holds the private keys must read all of a lock. Some hundreds of recipients fit.
+const MOST_LOCK_BYTES: usize = 1 << 20;
 
 /// Each kind of master key, and the field that names one.
 const KEY_KINDS: [(&str, &str); 7] = [
@@ -16,20 +20,11 @@ const KEY_KINDS: [(&str, &str); 7] = [
 ];
 
 pub(crate) struct Metadata {
-    /// Any key of a group opens that group's share of the data key.
-    pub(crate) groups: Vec<Vec<MasterKey>>,
-    /// How many groups it takes.
-    pub(crate) threshold: usize,
+    pub(crate) lock: Lock,
     pub(crate) rule: Rule,
     pub(crate) mac: String,
     pub(crate) mac_only_encrypted: bool,
     pub(crate) last_modified: String,
-}
-
-pub(crate) struct MasterKey {
-    pub(crate) kind: &'static str,
-    pub(crate) name: String,
-    pub(crate) sealed_share: String,
 }
 
 /// A value is encrypted if it is under a key or comment that matches, or else if it is under none.
@@ -53,14 +48,20 @@ impl Metadata {
         if groups.iter().all(Vec::is_empty) {
             bail!("the `sops` section names no key");
         }
+        let size = |key: &MasterKey| size_of_val(key) + key.name.len() + key.sealed_share.len();
+        if groups.iter().flatten().map(size).sum::<usize>() + size_of_val(&*groups)
+            > MOST_LOCK_BYTES
+        {
+            bail!("the keys in the `sops` section take more than 1 MiB");
+        }
         let threshold = section.get_str("shamir_threshold").and_then(|count| count.parse().ok());
         let Some(last_modified) = section.get_str("lastmodified").and_then(hydrant_yaml::rfc3339)
         else {
             bail!("the `sops` section has no valid `lastmodified`");
         };
+        let threshold = if groups.len() == 1 { 1 } else { threshold.unwrap_or(0).max(2) };
         Ok(Self {
-            threshold: if groups.len() == 1 { 1 } else { threshold.unwrap_or(0).max(2) },
-            groups,
+            lock: Lock { groups, threshold, file: None },
             rule: Rule::read(section)?,
             mac: section.get_str("mac").unwrap_or_default().to_owned(),
             mac_only_encrypted: section.get_str("mac_only_encrypted") == Some("true"),
@@ -68,13 +69,9 @@ impl Metadata {
         })
     }
 
-    pub(crate) fn keys(&self) -> impl Iterator<Item = &MasterKey> {
-        self.groups.iter().flatten()
-    }
-
     /// For a message.
     pub(crate) fn recipients(&self) -> String {
-        let describe = |key: &MasterKey| match key.kind {
+        let describe = |key: &MasterKey| match key.kind.as_str() {
             // A post-quantum recipient has 2,000 characters.
             "age" if key.name.len() > 100 => {
                 format!("{:.62}…", key.name.escape_debug().to_string())
@@ -82,12 +79,15 @@ impl Metadata {
             "age" => key.name.escape_debug().to_string(),
             kind => format!("{kind} {}", key.name.escape_debug()),
         };
-        let groups =
-            self.groups.iter().map(|group| Vec::from_iter(group.iter().map(describe)).join(", "));
+        let groups = self
+            .lock
+            .groups
+            .iter()
+            .map(|group| Vec::from_iter(group.iter().map(describe)).join(", "));
         let groups = Vec::from_iter(groups).join("; ");
-        match self.groups.len() {
+        match self.lock.groups.len() {
             1 => groups,
-            _ => format!("any {} of the key groups {groups}", self.threshold),
+            _ => format!("any {} of the key groups {groups}", self.lock.threshold),
         }
     }
 }
@@ -97,9 +97,9 @@ fn items_of<'a>(node: &'a Node, key: &str) -> &'a [Node] {
 }
 
 fn master_keys(group: &Node) -> Vec<MasterKey> {
-    let of_kind = |(kind, name_field)| {
+    let of_kind = |(kind, name_field): (&'static str, _)| {
         items_of(group, kind).iter().map(move |key| MasterKey {
-            kind,
+            kind: kind.to_owned(),
             name: key.get_str(name_field).unwrap_or_default().to_owned(),
             sealed_share: key.get_str("enc").unwrap_or_default().to_owned(),
         })

@@ -5,11 +5,8 @@ use std::env;
 use std::time::Instant;
 
 use hydrant_diag::{Error, ErrorKind, Limits, Result};
-use hydrant_host::SopsFormat;
-use hydrant_sandbox::{Cancel, Job};
-
-use crate::formats::Sealed;
-use crate::metadata::{MasterKey, Metadata};
+use hydrant_host::{Lock, MasterKey, SopsFormat, Unlocked};
+use hydrant_sandbox::{Allowance, Cancel, Job};
 
 /// The length of the recipient of an X25519 key. Those of plugins are longer.
 const X25519_RECIPIENT_LENGTH: usize = 62;
@@ -20,6 +17,7 @@ pub struct Bounds {
     pub limits: Limits,
     pub deadline: Option<Instant>,
     pub cancel: Cancel,
+    pub memory: Option<Allowance>,
     pub is_offline: bool,
 }
 
@@ -41,22 +39,21 @@ impl Program {
         self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
-    pub(crate) fn may_know_more(&self, metadata: &Metadata) -> bool {
-        !metadata.keys().all(is_built_in) || self.variable("SOPS_AGE_KEY_CMD").is_some()
+    pub(crate) fn may_know_more(&self, lock: &Lock) -> bool {
+        !lock.keys().all(is_built_in) || self.variable("SOPS_AGE_KEY_CMD").is_some()
     }
 
-    pub(crate) fn decrypt(
-        &self,
-        sealed: &Sealed,
-        metadata: &Metadata,
-        bounds: &Bounds,
-    ) -> Result<Vec<u8>> {
-        if bounds.is_offline && metadata.keys().any(|key| !matches!(key.kind, "age" | "pgp")) {
+    pub(crate) fn decrypt(&self, lock: &Lock, bounds: &Bounds) -> Result<Unlocked> {
+        if bounds.is_offline && lock.keys().any(|key| !matches!(&*key.kind, "age" | "pgp")) {
             let message = "its key is in a remote service, and Hydrant is offline";
             return Err(Error::of_kind(ErrorKind::Offline, message));
         }
-        let output = self.job(sealed.format, bounds)?.run(sealed.text.as_bytes())?;
-        if output.status.success() { Ok(output.stdout) } else { Err(failure(&output.stderr)) }
+        let Some((format, text)) = &lock.file else { return Ok(Unlocked::NeedsFile) };
+        let output = self.job(*format, bounds)?.run(text.as_bytes())?;
+        if !output.status.success() {
+            return Err(failure(&output.stderr));
+        }
+        Ok(Unlocked::PlainText(output.stdout))
     }
 
     fn job(&self, format: SopsFormat, bounds: &Bounds) -> Result<Job> {
@@ -79,6 +76,7 @@ impl Program {
             .arguments(["--config", "/dev/null", "decrypt"])
             .arguments(["--input-type", format, "--output-type", format, "/dev/stdin"])
             .variables(&self.variables)
+            .within(bounds.memory.as_ref())
             .cancel_with(&bounds.cancel);
         Ok(bounds.deadline.into_iter().fold(job, Job::deadline))
     }

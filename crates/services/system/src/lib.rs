@@ -15,10 +15,10 @@ pub use disk::DiskTree;
 pub use git::{GitTree, Repository};
 use hydrant_diag::{Error, Result};
 use hydrant_fetch::Fetcher;
-pub use hydrant_gotemplate::{in_order, on_large_stack};
-use hydrant_host::{Command, Decrypted, Output, Path, Remote, Services, Source};
+pub use hydrant_gotemplate::{STACK_BYTES, in_order, on_large_stack};
+use hydrant_host::{Command, Decrypted, Lock, Output, Path, Remote, Services, Source, Unlocked};
 use hydrant_sops::Bounds;
-pub use hydrant_sops::Keys;
+pub use hydrant_sops::{Keys, decrypt_with};
 pub use kcl::{KCL_VERSION, install_kcl};
 pub use programs::{Programs, matches_pattern};
 
@@ -27,6 +27,19 @@ pub struct System {
     pub fetcher: Fetcher,
     pub keys: Arc<Keys>,
     pub programs: Programs,
+}
+
+impl System {
+    fn bounds(&self) -> Bounds {
+        Bounds {
+            limits: self.programs.limits,
+            deadline: self.programs.deadline,
+            cancel: self.programs.cancel.clone(),
+            // Like git, `sops` also runs to check a cached result, when no render has a share.
+            memory: self.fetcher.memory().cloned(),
+            is_offline: self.fetcher.is_offline(),
+        }
+    }
 }
 
 impl Services for System {
@@ -49,10 +62,11 @@ impl Services for System {
     }
 
     fn decrypt(&self, file: &Path, content: &[u8]) -> Result<Decrypted> {
-        let Programs { limits, deadline, .. } = self.programs;
-        let (cancel, is_offline) = (self.programs.cancel.clone(), self.fetcher.is_offline());
-        let bounds = Bounds { limits, deadline, cancel, is_offline };
-        hydrant_sops::decrypt(&self.keys, &file.to_string(), content, &bounds)
+        hydrant_sops::decrypt(&self.keys, &file.to_string(), content, &self.bounds())
+    }
+
+    fn unlock(&self, lock: &Lock) -> Result<Unlocked> {
+        self.keys.unlock(lock, &self.bounds())
     }
 
     fn run(&self, command: Command<'_>, input: &[u8]) -> Result<Output> {

@@ -136,6 +136,8 @@ fn ask_reference(case: &Case<'_>) -> Result<(&'static str, Answer)> {
             destination: Destination { host, parameters: &request.parameters },
             allows_exec: checkout.allows_exec(),
             is_offline: checkout.is_offline(),
+            decrypts_values: false,
+            repositories_file: None,
             job: &|program| checkout.job(program),
         })?;
         Ok((hydrant_reference::tool_name(plan.engine).unwrap_or_default(), answer))

@@ -5,6 +5,7 @@ mod helmfile_plugins;
 #[cfg(target_os = "linux")]
 mod kcl;
 mod protocol;
+mod rollback;
 mod tenants;
 #[cfg(target_os = "linux")]
 mod workers;

@@ -13,8 +13,8 @@ use tempfile::NamedTempFile;
 
 use super::{assert_says, start};
 
-const TEAM_A: &[(&str, &str)] = &[("ARGOCD_APP_PROJECT_NAME", "a")];
-const TEAM_B: &[(&str, &str)] = &[("ARGOCD_APP_PROJECT_NAME", "b")];
+pub(super) const TEAM_A: &[(&str, &str)] = &[("ARGOCD_APP_PROJECT_NAME", "a")];
+pub(super) const TEAM_B: &[(&str, &str)] = &[("ARGOCD_APP_PROJECT_NAME", "b")];
 
 fn write_config(file: &NamedTempFile, text: &str) {
     fs::write(file, format!("version: 1\n{text}")).unwrap();
@@ -37,14 +37,18 @@ pub(super) fn exec_package(command: &str) -> Stream {
     pack(&[("app/Kptfile", &kptfile), ("app/map.yaml", &printing("plain"))])
 }
 
-/// Makes a key in `key_file`, and gives a chart whose values it encrypts.
-pub(super) fn secret_chart(key_file: &Path, actions: &str) -> Option<Stream> {
+/// Makes a key in `key_file`, and encrypts the YAML `text` for it.
+pub(super) fn encrypted(key_file: &Path, text: &str) -> Option<String> {
     stdout_of(tool("age-keygen")?.arg("-o").arg(key_file));
     let recipient = stdout_of(tool("age-keygen")?.arg("-y").arg(key_file));
     let plain = key_file.with_extension("yaml");
-    fs::write(&plain, "password: correct-horse\n").unwrap();
-    let encrypted =
-        stdout_of(tool("sops")?.args(["encrypt", "--age", recipient.trim()]).arg(plain));
+    fs::write(&plain, text).unwrap();
+    Some(stdout_of(tool("sops")?.args(["encrypt", "--age", recipient.trim()]).arg(plain)))
+}
+
+/// Makes a key in `key_file`, and gives a chart whose values it encrypts.
+pub(super) fn secret_chart(key_file: &Path, actions: &str) -> Option<Stream> {
+    let encrypted = encrypted(key_file, "password: correct-horse\n")?;
     Some(chart(actions, &[("app/secrets.yaml", &encrypted)]))
 }
 
@@ -83,10 +87,24 @@ fn a_decrypted_value_reaches_neither_an_error_nor_the_log() {
 }
 
 #[test]
-fn the_server_does_not_parse_a_huge_sops_file() {
-    let huge = format!("a: {}\nsops: {{mac: 'ENC[AES256_GCM,]'}}\n", "a".repeat(2 << 20));
-    let repository = chart("plain", &[("app/secrets.yaml", &huge)]);
-    assert_says(start(&[], &[]).value(&repository, &[WITH_SECRETS]), "2 MiB for a SOPS file");
+#[cfg(target_os = "linux")]
+fn a_large_sops_file_costs_the_server_no_memory_on_a_miss_or_a_hit() {
+    let folder = tempfile::tempdir().unwrap();
+    let key = folder.path().join("key.txt");
+    let padding = format!("list_unencrypted: [{}]\n", "a, ".repeat(100_000));
+    let Some(encrypted) = encrypted(&key, &format!("password: correct-horse\n{padding}")) else {
+        return;
+    };
+    let large = chart("{{ .Values.password }}", &[("app/secrets.yaml", &encrypted)]);
+    let sidecar = start(&[], &[("SOPS_AGE_KEY_FILE", key.to_str().unwrap())]);
+    sidecar.value(&chart("", &[]), &[]);
+    let before = sidecar.peak_mebibytes();
+    for _ in 0..2 {
+        assert_eq!(sidecar.value(&large, &[WITH_SECRETS]), "correct-horse");
+    }
+    assert_eq!(sidecar.outcomes(3)[1..], ["miss", "hit"]);
+    let grown = sidecar.peak_mebibytes() - before;
+    assert!(grown < 8, "the server grew by {grown} MiB");
 }
 
 #[test]
@@ -172,29 +190,6 @@ fn argo_cds_git_credentials_fetch_a_base_and_no_program_sees_them() {
 
     let telling = exec_package(r#"sh -c 'sed "s/plain/$CLUSTER$TOKEN$ARGOCD_GIT_AUTH_HEADER/"'"#);
     assert_eq!(sidecar.value(&telling, &lent), "east");
-}
-
-#[test]
-fn an_app_rolls_back_to_the_real_tool_where_that_is_allowed() {
-    let Some(_) = tool("helm") else { return };
-    let (sidecar, config) =
-        start_with_config(None, "projects: {a: {allowReferenceTools: true}}", &[]);
-    let value = |repository: &Stream, team: &[_], more: &str| {
-        let parameters = format!(r#"[{{"name": "reference-tools", "string": "true"}}{more}]"#);
-        sidecar.value(repository, &[team[0], ("ARGOCD_APP_PARAMETERS", &parameters)])
-    };
-    let repository = chart("{{ .Release.Name }}", &[]);
-    assert_eq!(value(&repository, TEAM_A, ""), "shop");
-    assert_eq!(sidecar.requests(1)[0]["engine"], "reference-helm");
-    assert_says(value(&repository, TEAM_B, ""), "allowReferenceTools");
-    assert_says(
-        value(&chart(r#"{{ fail "no" }}"#, &[]), TEAM_A, ""),
-        "helm failed: Error: execution error",
-    );
-    let prying =
-        format!(r#", {{"name": "helm-set-file", "array": ["a={}"]}}"#, config.path().display());
-    assert_says(value(&repository, TEAM_A, &prying), "permission denied");
-    assert_eq!(fs::read_dir(sidecar.scratch.path().join("work")).unwrap().count(), 0);
 }
 
 #[test]

@@ -91,6 +91,23 @@ fn a_render_that_outgrows_its_share_is_tried_alone_and_then_refused() {
 }
 
 #[test]
+fn programs_take_their_memory_from_the_share_of_their_render() {
+    let memory = [("HYDRANT_MEMORY_BYTES", "268435456")];
+    let (sidecar, _config) = start_with_config(None, "defaults: {programs: [sh]}", &memory);
+    // Each process is under the limit by itself.
+    let holding = |copies: usize, end: &str| {
+        let one = "dd if=/dev/zero bs=50M count=1 status=none | (head -c 1; sleep 600) &";
+        exec_package(&format!(
+            "sh -c '({}) | head -c {copies} >/dev/null; {end}'",
+            one.repeat(copies)
+        ))
+    };
+    assert_eq!(sidecar.value(&holding(2, "sleep 0.1; cat"), &[]), "plain");
+    assert_says(sidecar.value(&holding(4, "sleep 600"), &[]), "168 MiB of memory for a render");
+    assert!(sidecar.children().is_empty());
+}
+
+#[test]
 fn a_worker_is_confined_and_its_death_fails_only_its_own_request() {
     let sidecar = start(&[], &[NO_LIMIT_ON_STEPS]);
     thread::scope(|scope| {

@@ -6,7 +6,6 @@ use std::path::Path;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hydrant_diag::{Error, Result, ResultExt, bail, error};
-use hydrant_sandbox::Job;
 use serde::{Deserialize, Serialize};
 
 use super::{Credentials, Login, read_if_present};
@@ -116,11 +115,10 @@ impl Fetcher {
     fn ask_helper(&self, name: &str, registry: &str) -> Result<Option<Login>> {
         let program = format!("docker-credential-{name}");
         let server = if registry == DOCKER_HUB { "https://index.docker.io/v1/" } else { registry };
-        let output = Job::new(&program, &self.settings.limits)
+        let output = self
+            .job(&program)
             .arguments(["get"])
             .variables(self.access.credentials.variables.iter().cloned())
-            .deadline(self.deadline)
-            .cancel_with(&self.cancel)
             .run(server.as_bytes())?;
         if String::from_utf8_lossy(&output.stdout).contains("credentials not found") {
             return Ok(None);

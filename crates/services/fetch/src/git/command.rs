@@ -2,10 +2,8 @@
 
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
-use std::thread;
 
 use hydrant_diag::{Error, Redactor, Result};
-use hydrant_sandbox::Job;
 use tempfile::TempDir;
 
 use super::Address;
@@ -23,6 +21,10 @@ const SETTINGS: &[&str] = &[
     "submodule.recurse=false",
     "http.lowSpeedLimit=1",
 ];
+
+/// By default git keeps 96 MiB of objects for each processor, and reads files of 512 MiB whole.
+const FRUGAL: &[&str] =
+    &["pack.threads=1", "core.deltaBaseCacheLimit=8m", "core.bigFileThreshold=4m"];
 
 /// git runs in the background, where a question on the terminal would never be answered.
 const NO_QUESTIONS: &[(&str, &str)] =
@@ -67,7 +69,7 @@ impl<'a> Git<'a> {
             if says(error.message(), REDIRECTED) {
                 self.follow_redirect()?;
             } else if says(error.message(), TRANSIENT) {
-                thread::sleep(self.fetcher.back_off(attempt));
+                self.fetcher.cancel.sleep(self.fetcher.back_off(attempt))?;
             } else {
                 return Err(error);
             }
@@ -92,9 +94,12 @@ impl<'a> Git<'a> {
     }
 
     pub(super) fn run(&self, arguments: &[&str]) -> Result<String> {
-        let Fetcher { settings, access, .. } = self.fetcher;
-        let config = SETTINGS.iter().map(|&setting| setting.to_owned()).chain(self.connection());
-        let output = Job::new("git", &settings.limits)
+        let Fetcher { memory, access, .. } = self.fetcher;
+        let settings = SETTINGS.iter().chain(memory.iter().flat_map(|_| FRUGAL));
+        let config = settings.map(|&setting| setting.to_owned()).chain(self.connection());
+        let output = self
+            .fetcher
+            .job("git")
             .arguments(config.flat_map(|setting| ["-c".to_owned(), setting]))
             .arguments(arguments)
             .variables(NO_QUESTIONS.iter().copied())
@@ -103,8 +108,6 @@ impl<'a> Git<'a> {
             .variables([("GIT_DIR", self.repository.path())])
             .variables(self.work_tree.iter().map(|folder| ("GIT_WORK_TREE", folder)))
             .folder(self.work_tree.as_deref().unwrap_or(self.repository.path()))
-            .deadline(self.fetcher.deadline)
-            .cancel_with(&self.fetcher.cancel)
             .run(&[])?;
         if output.status.success() {
             return Ok(String::from_utf8_lossy(&output.stdout).into_owned());

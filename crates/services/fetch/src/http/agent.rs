@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use hydrant_diag::{Error, Result, error};
+use hydrant_sandbox::Cancel;
 use ureq::config::Config;
 use ureq::http::Uri;
 use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, parse_pem};
@@ -41,6 +42,7 @@ impl Agents {
         tls: &Tls,
         settings: &Settings,
         policy: &Policy,
+        cancel: &Cancel,
     ) -> Result<Agent> {
         let proxy = settings.proxies.for_url(url);
         match proxy {
@@ -55,6 +57,8 @@ impl Agents {
         }
         let agent = new_agent(&route, settings, policy)?;
         agents.push((route, agent.clone()));
+        let connections = agent.clone();
+        cancel.on_cancel(move || connections.shutdown());
         Ok(agent)
     }
 }

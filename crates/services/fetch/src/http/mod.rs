@@ -5,7 +5,6 @@ mod file;
 mod proxy;
 
 use std::io::{self, Read, Write};
-use std::thread;
 use std::time::Duration;
 
 use hydrant_diag::{Error, Limit, Result, error};
@@ -177,7 +176,7 @@ impl Fetcher {
             if attempt == ATTEMPTS || pause >= self.time_left().unwrap_or_default() {
                 return Err(error);
             }
-            thread::sleep(pause);
+            self.cancel.sleep(pause)?;
             attempt += 1;
         }
     }
@@ -210,10 +209,11 @@ impl Fetcher {
             loop {
                 let read = incoming.read(&mut buffer);
                 let count = read.map_err(|cause| self.failure(&url, cause.into()))?;
+                // A body of no stated length seems to end when its connection is shut.
+                self.cancel.check()?;
                 if count == 0 {
                     break;
                 }
-                self.cancel.check()?;
                 received += count as u64;
                 self.settings.limits.check(limit, received)?;
                 hasher.update(&buffer[..count]);
@@ -244,7 +244,8 @@ impl Fetcher {
 
     fn exchange(&self, request: &Request) -> Result<Response<Body>, Failure> {
         let Request { url, tls, form, .. } = request;
-        let agent = self.agents.for_url(url, tls, &self.settings, &self.access.policy)?;
+        let agent =
+            self.agents.for_url(url, tls, &self.settings, &self.access.policy, &self.cancel)?;
         let mut builder = http::Request::builder().uri(url.as_str());
         for (name, value) in &request.headers {
             builder = builder.header(*name, value);
@@ -282,6 +283,7 @@ impl Fetcher {
                 "no answer for {} seconds (HYDRANT_REMOTE_TIMEOUT_SECONDS)",
                 self.settings.timeout.as_secs()
             )),
+            _ if let Err(cancelled) = self.cancel.check() => cancelled,
             ureq::Error::Io(cause) => match cause.kind() {
                 UnexpectedEof | ConnectionReset | ConnectionAborted | BrokenPipe => {
                     return Failure::Transient(failed("the connection was cut"), None);

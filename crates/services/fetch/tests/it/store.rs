@@ -83,3 +83,29 @@ fn a_cancelled_render_stops_its_download() {
         assert!(error.message().ends_with(cancel.check().unwrap_err().message()), "{error}");
     }
 }
+
+#[test]
+fn a_cancellation_does_not_wait_for_a_silent_server_or_for_a_retry() {
+    let replies: [fn() -> Reply; 2] = [
+        || Reply::ok("half").with_fault(Fault::Hang),
+        || Reply::status(503).with_header("Retry-After", "60"),
+    ];
+    for reply in replies {
+        let (machine, cancel) = (Machine::new(), Cancel::default());
+        let fetcher = machine.fetcher().with_cancel(&cancel);
+        let server = Server::start(move |_| reply());
+        let started = std::time::Instant::now();
+        let error = thread::scope(|scope| {
+            let download = scope.spawn(|| fetcher.fetch(&file(&server.url())));
+            // Long enough for all that the server will send to have been read.
+            while server.requests().is_empty() {
+                thread::yield_now();
+            }
+            thread::sleep(std::time::Duration::from_millis(200));
+            cancel.cancel();
+            download.join().unwrap().unwrap_err()
+        });
+        assert!(error.message().ends_with("the request was cancelled"), "{error}");
+        assert!(started.elapsed() < machine.settings.timeout);
+    }
+}

@@ -101,6 +101,17 @@ fn limits_apply_to_the_archive_and_to_files_that_are_read() {
 }
 
 #[test]
+fn headers_are_refused_before_they_fill_the_memory() {
+    let long = "a".repeat(2 << 20);
+    for kind in [EntryType::GNULongName, EntryType::GNULongLink, EntryType::XHeader] {
+        let archive =
+            archive(&[("first", Regular, &long), ("head", kind, &long), ("a", Regular, "")]);
+        let error = receive(&archive, Limits::default()).err().unwrap();
+        assert_eq!(error.message(), "it is corrupt (over 1 MiB belongs to no file)", "{kind:?}");
+    }
+}
+
+#[test]
 fn an_archive_that_is_cut_or_altered_never_gives_other_content() {
     let whole = archive(&[("a", Regular, "first"), ("b/c", Regular, "second")]);
     let expected = files_below(&receive(&whole, Limits::default()).unwrap(), "");

@@ -12,7 +12,7 @@ use hydrant_render::{
 };
 use prost::Message;
 pub use replaced::Replaced;
-pub(crate) use rollback::Rollback;
+pub(crate) use rollback::{Loan, Rollback};
 use serde::{Deserialize, Serialize};
 pub(crate) use validator::Validator;
 

@@ -1,14 +1,15 @@
 //! Rendering one app with the real tool.
 //!
 //! It still happens in a worker, whose confinement the tool inherits. That worker also gets the
-//! tools, a folder to unpack the repository in, and perhaps the network. It gets no keys or logins.
+//! tools, a folder to unpack the repository in, and perhaps the network. A tool runs the app's
+//! code and cannot keep a secret from it, so keys and logins take a grant of their own.
 
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use hydrant_diag::{Error, Result, ResultExt, bail};
-use hydrant_host::{Host, Kind, Tree};
+use hydrant_host::{Host, Kind, SopsFormat, Tree};
 use hydrant_reference::{Answer, App, tool_name};
 use hydrant_render::{Destination, Engine, Parameters, Plan, REFERENCE_TOOLS, Rendered, Request};
 use hydrant_sandbox::{Confinement, Job};
@@ -19,12 +20,57 @@ use crate::plugin::Method;
 use crate::state::State;
 use crate::tenant::{Tenant, Variables};
 
+/// Where Helm finds helm-secrets, which Helmfile decrypts with.
+const HELM_PLUGINS: &str = "HELM_PLUGINS";
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Rollback {
     folder: PathBuf,
     has_network: bool,
     /// For each process of a tool.
     memory_bytes: u64,
+    loan: Option<Loan>,
+}
+
+/// A project's keys and logins, in the forms that the tools take.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Loan {
+    pub(crate) variables: Vec<(String, String)>,
+    pub(crate) repositories_file: Option<PathBuf>,
+    pub(crate) registry_file: Option<PathBuf>,
+}
+
+impl Loan {
+    fn files(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
+        let named = [
+            ("HELM_REPOSITORY_CONFIG", self.repositories_file.clone()),
+            ("HELM_REGISTRY_CONFIG", self.registry_file.clone()),
+        ];
+        named.into_iter().filter_map(|(variable, file)| Some((variable, file?)))
+    }
+
+    /// A tool's message may quote what it was lent, or any value that it could decrypt.
+    fn conceal(&self, host: &dyn Host) {
+        let lines = self.variables.iter().flat_map(|(_, value)| value.lines());
+        lines.for_each(|line| host.conceal(line));
+        let mut pending = vec![hydrant_host::Path::default()];
+        while let Some(folder) = pending.pop() {
+            for entry in host.list(&folder).unwrap_or_default() {
+                let path = folder.child(&entry.name);
+                match entry.kind {
+                    Kind::Folder if entry.name != ".git" => pending.push(path),
+                    Kind::File => {
+                        let content = host.read(&path).unwrap_or_default();
+                        if SopsFormat::detect(&entry.name, &content, host.limits()).is_some() {
+                            // The host masks what it decrypts, and the tool had no other keys.
+                            let _ = host.decrypt(&path, &content);
+                        }
+                    }
+                    Kind::Folder | Kind::Link => {}
+                }
+            }
+        }
+    }
 }
 
 impl Rollback {
@@ -55,6 +101,7 @@ impl Rollback {
                 folder: folder.path().to_owned(),
                 has_network: tenant.lends_network(),
                 memory_bytes: state.workers.total_bytes(),
+                loan: tenant.loan()?,
             },
             folder,
         )))
@@ -63,9 +110,16 @@ impl Rollback {
     pub(crate) fn confinement(&self) -> Confinement {
         let search_path = env::var_os("PATH").unwrap_or_default();
         let tools = env::split_paths(&search_path).flat_map(|folder| {
-            Engine::ALL.into_iter().filter_map(tool_name).map(move |name| folder.join(name))
+            Engine::ALL
+                .into_iter()
+                .filter_map(tool_name)
+                .chain(["sops"])
+                .map(move |name| folder.join(name))
         });
+        let lent = self.loan.iter().flat_map(Loan::files).map(|(_, file)| file);
         let files = tools
+            .chain(lent)
+            .chain(env::var_os(HELM_PLUGINS).map(PathBuf::from))
             .fold(Confinement::with_system_paths(), Confinement::read_only)
             .writable(&self.folder);
         if self.has_network { files.with_network() } else { files }
@@ -74,7 +128,10 @@ impl Rollback {
     /// The environment of the worker, and of its tools.
     pub(crate) fn variables(&self) -> Vec<(&'static str, PathBuf)> {
         let search_path = env::var_os("PATH").unwrap_or_default().into();
-        vec![("PATH", search_path), ("HOME", self.folder.clone()), ("TMPDIR", self.folder.clone())]
+        let own =
+            [("PATH", search_path), ("HOME", self.folder.clone()), ("TMPDIR", self.folder.clone())];
+        let plugins = env::var_os(HELM_PLUGINS).map(|folder| (HELM_PLUGINS, folder.into()));
+        own.into_iter().chain(plugins).collect()
     }
 
     /// In the worker.
@@ -92,6 +149,8 @@ impl Rollback {
             Ok(Job::new(program, host.limits())
                 .memory_bytes(self.memory_bytes)
                 .variables(host.variables())
+                .variables(self.loan.iter().flat_map(|loan| loan.variables.clone()))
+                .variables(self.loan.iter().flat_map(Loan::files))
                 .variables(self.variables()))
         };
         let destination = Destination { host, parameters };
@@ -103,11 +162,17 @@ impl Rollback {
             destination,
             allows_exec: false,
             is_offline: true,
+            decrypts_values: true,
+            repositories_file: self
+                .loan
+                .as_ref()
+                .and_then(|loan| loan.repositories_file.as_deref()),
             job: &job,
         };
         match hydrant_reference::render(&app)? {
             Answer::Objects(resources) => Ok(Rendered { plan, resources }),
             Answer::Refusal(said) => {
+                self.loan.iter().for_each(|loan| loan.conceal(host));
                 bail!("{} failed: {said}", tool_name(plan.engine).unwrap_or_default())
             }
         }

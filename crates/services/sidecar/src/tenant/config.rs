@@ -35,6 +35,7 @@ pub(super) struct Grants {
     pub(super) programs: Option<Vec<String>>,
     pub(super) images: Option<Vec<String>>,
     pub(super) allow_reference_tools: Option<bool>,
+    pub(super) allow_reference_tool_credentials: Option<bool>,
     pub(super) variables: Option<Vec<String>>,
     pub(super) validators: Vec<Validator>,
 }
@@ -73,6 +74,9 @@ impl Config {
             programs: own.programs.or(all.programs),
             images: own.images.or(all.images),
             allow_reference_tools: own.allow_reference_tools.or(all.allow_reference_tools),
+            allow_reference_tool_credentials: own
+                .allow_reference_tool_credentials
+                .or(all.allow_reference_tool_credentials),
             variables: own.variables.or(all.variables),
             validators: [all.validators, own.validators].concat(),
         }

@@ -18,7 +18,7 @@ use hydrant_fetch::{Access, Credentials, GitCredentials, Policy};
 use hydrant_system::{Keys, Programs, matches_pattern};
 
 use crate::log;
-use crate::task::Validator;
+use crate::task::{Loan, Validator};
 
 pub(crate) type Variables = BTreeMap<String, String>;
 
@@ -126,6 +126,22 @@ impl Tenant<'_> {
 
     pub(crate) fn may_use_reference_tools(&self) -> bool {
         self.grants.allow_reference_tools == Some(true)
+    }
+
+    /// What the real tools get of the project's keys and logins.
+    pub(crate) fn loan(&self) -> Result<Option<Loan>> {
+        let grants = &self.grants;
+        if grants.allow_reference_tool_credentials != Some(true) {
+            return Ok(None);
+        }
+        let key_files = grants.age_key_files.iter().flatten();
+        let keys = key_files.map(|file| read(file)).collect::<Result<Vec<_>>>()?.join(&b'\n');
+        let keys = ("SOPS_AGE_KEY".to_owned(), String::from_utf8_lossy(&keys).into_owned());
+        Ok(Some(Loan {
+            variables: self.own_variables(&grants.credential_variables).chain([keys]).collect(),
+            repositories_file: grants.helm_repositories_file.clone(),
+            registry_file: grants.registry_config_files.iter().flatten().next().cloned(),
+        }))
     }
 
     /// No list of hosts can be held against another program, so a project with one gives it none.

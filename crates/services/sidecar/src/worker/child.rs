@@ -4,10 +4,10 @@ use std::io::{self, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use hydrant_diag::{Error, Result};
+use hydrant_diag::{Error, Limits, Result};
 use hydrant_host::{
-    Budget, Bytes, Command, Decrypted, Entry, Kind, Output, Path, Recorder, Remote, Services,
-    Source, Trace, Tree,
+    Budget, Bytes, Command, Decrypted, Entry, Kind, Lock, Output, Path, Recorder, Remote, Services,
+    Source, Trace, Tree, Unlocked,
 };
 use serde::de::DeserializeOwned;
 
@@ -20,7 +20,7 @@ pub fn work() -> Result<()> {
         .ok_or_else(|| Error::new("only `hydrant serve` can start a worker"))?;
     let Assignment { task, variables, limits } =
         wire::read(&mut io::stdin(), u64::MAX).map_err(cut_off)?;
-    let server = Server::default();
+    let server = Server { limits, turn: Mutex::default() };
     let spool = Arc::new(Spool::open(spool, limits)?);
     // Each further thread's stack would count against the cap on memory.
     let budget = Budget::new(limits).on_one_thread();
@@ -46,8 +46,8 @@ fn cut_off(cause: io::Error) -> Error {
     Error::unavailable(format!("the worker lost contact with the server: {cause}"))
 }
 
-#[derive(Default)]
 struct Server {
+    limits: Limits,
     /// Held from a question to its reply.
     turn: Mutex<()>,
 }
@@ -80,7 +80,12 @@ impl Services for Server {
     }
 
     fn decrypt(&self, file: &Path, content: &[u8]) -> Result<Decrypted> {
-        self.ask(&Message::Decrypt { file: file.clone(), content: content.to_vec() })
+        let unlock = |lock: &Lock| self.unlock(lock);
+        hydrant_system::decrypt_with(&unlock, &file.to_string(), content, &self.limits)
+    }
+
+    fn unlock(&self, lock: &Lock) -> Result<Unlocked> {
+        self.ask(&Message::Unlock(lock.clone()))
     }
 
     fn run(&self, command: Command<'_>, input: &[u8]) -> Result<Output> {

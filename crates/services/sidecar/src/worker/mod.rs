@@ -15,9 +15,10 @@ use std::path::PathBuf;
 use admission::Admission;
 use bytes::Bytes;
 pub use child::work;
-use hydrant_diag::{Error, ErrorKind, Limit, Result};
-use hydrant_host::{Services, Trace};
-use hydrant_sandbox::{Confinement, Job, Output};
+use hydrant_diag::{Error, ErrorKind, Limit, Limits, Result};
+use hydrant_host::Trace;
+use hydrant_sandbox::{Allowance, Confinement, Job, Output, Pool};
+use hydrant_system::System;
 use supervisor::{Ending, Supervisor};
 pub(crate) use wire::Assignment;
 
@@ -30,25 +31,37 @@ use crate::task::Rollback;
 pub(crate) struct Workers {
     program: PathBuf,
     admission: Admission,
+    /// Workers, the programs that they ask for, and git.
+    pool: Pool,
     total_bytes: u64,
 }
 
 impl Workers {
     pub(crate) fn new(program: PathBuf, plan: &Plan) -> Self {
         let admission = Admission::new(plan.workers, plan.worker_bytes);
-        Self { program, admission, total_bytes: plan.worker_bytes }
+        Self {
+            program,
+            admission,
+            pool: Pool::new(plan.worker_bytes),
+            total_bytes: plan.worker_bytes,
+        }
     }
 
     pub(crate) fn total_bytes(&self) -> u64 {
         self.total_bytes
     }
 
-    /// A render that outgrows its share of the memory gets one more try, alone and with all of it.
+    pub(crate) fn pool(&self) -> &Pool {
+        &self.pool
+    }
+
+    /// A render that outgrows its share of the memory, with the programs that it asks for, gets
+    /// one more try, alone and with all of it.
     pub(crate) fn run(
         &self,
         assignment: &Assignment,
         spool: &Spool,
-        services: &dyn Services,
+        services: &System,
         order: &Order,
     ) -> Result<(Trace, Bytes)> {
         let rollback = assignment.task.rollback.as_ref();
@@ -59,27 +72,35 @@ impl Workers {
         let all_slots = self.admission.slots();
         // The real tools take several times a worker's memory.
         let mut slots = if rollback.is_some() { all_slots } else { 1 };
-        let mut supervisor = Supervisor::new(assignment, services, order);
+        let mut supervisor = Supervisor::new(assignment, services, order, &self.pool);
+        let (share, limits) = (services.programs.share.as_ref(), &assignment.limits);
         loop {
             order.report.enter(Step::Queue);
             let permit = self.admission.admit(slots, || order.cancel.check())?;
             order.report.enter(Step::Render);
-            let worker = Job::new(&self.program, &assignment.limits)
+            let bytes = permit.bytes().min(limits.get(Limit::RenderBytes));
+            share.inspect(|share| share.resize(bytes));
+            let worker = Job::new(&self.program, limits)
                 .arguments(["worker"])
                 .variables(rollback.map(Rollback::variables).unwrap_or_default())
                 .share_file(spool.share()?)
-                .resident_bytes(permit.bytes())
+                .within(share)
                 .cancel_with(&order.cancel)
                 .confine(confinement.clone())
                 .start()?;
-            match supervisor.supervise(worker, permit)? {
+            let ending = supervisor.supervise(worker, permit);
+            // Even an answer does not count then: an engine may have passed over a program's failure.
+            if share.is_some_and(Allowance::take_outgrown) {
+                if slots == all_slots || bytes == limits.get(Limit::RenderBytes) {
+                    return Err(self.out_of_memory(limits));
+                }
+                slots = all_slots;
+                continue;
+            }
+            match ending? {
                 Ending::Answered(trace, answer) => return Ok((trace, answer)),
                 Ending::GaveWay => {}
-                Ending::Died(ended) if !ended.outgrew_memory => {
-                    return Err(self.explain(&ended, assignment));
-                }
-                Ending::Died(_) if slots == all_slots => return Err(self.out_of_memory()),
-                Ending::Died(_) => slots = all_slots,
+                Ending::Died(ended) => return Err(self.explain(&ended, assignment)),
             }
         }
     }
@@ -88,7 +109,7 @@ impl Workers {
     fn explain(&self, ended: &Output, assignment: &Assignment) -> Error {
         let said = String::from_utf8_lossy(&ended.stderr);
         if said.contains("memory allocation of") {
-            return self.out_of_memory();
+            return self.out_of_memory(&assignment.limits);
         }
         if said.contains("has overflowed its stack") {
             return assignment.limits.exceeded(Limit::Nesting).context("the stack overflowed");
@@ -108,7 +129,10 @@ impl Workers {
         }
     }
 
-    fn out_of_memory(&self) -> Error {
+    fn out_of_memory(&self, limits: &Limits) -> Error {
+        if limits.get(Limit::RenderBytes) < self.total_bytes {
+            return limits.exceeded(Limit::RenderBytes);
+        }
         let message = format!(
             "over the limit of {} MiB of memory for a render (HYDRANT_MEMORY_BYTES)",
             self.total_bytes >> 20

@@ -6,9 +6,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use hydrant_diag::{Error, ErrorKind, Limit, Result};
+use hydrant_diag::{Error, Limit, Result};
 use hydrant_host::{Command, Kind, Remote, Services, Source, Trace, Tree};
-use hydrant_sandbox::{Output, Process};
+use hydrant_sandbox::{Output, Pool, Process};
 
 use super::admission::Permit;
 use super::wire::{self, Assignment, Fetched, Message, Question};
@@ -19,8 +19,6 @@ use crate::report::Step;
 const SLACK_BYTES: u64 = 16 << 20;
 /// How long a worker may wait for a download while other requests wait for its memory.
 const DOWNLOAD_PATIENCE: Duration = Duration::from_secs(1);
-/// The server parses a SOPS file outside any worker's share of memory. The largest Secret fits.
-const MOST_ENCRYPTED_BYTES: usize = 2 << 20;
 const TICK: Duration = Duration::from_millis(50);
 
 pub(super) enum Ending {
@@ -41,6 +39,7 @@ pub(super) struct Supervisor<'a> {
     assignment: &'a Assignment,
     services: &'a dyn Services,
     order: &'a Order,
+    pool: &'a Pool,
     /// Failures too, so that a later worker does not wait for the same one again.
     downloads: Vec<(Remote, Result<Source<'a>>)>,
 }
@@ -50,8 +49,9 @@ impl<'a> Supervisor<'a> {
         assignment: &'a Assignment,
         services: &'a dyn Services,
         order: &'a Order,
+        pool: &'a Pool,
     ) -> Self {
-        Self { assignment, services, order, downloads: Vec::new() }
+        Self { assignment, services, order, pool, downloads: Vec::new() }
     }
 
     pub(super) fn supervise(&mut self, worker: Process, permit: Permit<'_>) -> Result<Ending> {
@@ -76,6 +76,11 @@ impl<'a> Supervisor<'a> {
             if !matches!(message, Message::Done(_)) {
                 self.order.report.enter(Step::Services);
             }
+            if !matches!(message, Message::Done(_) | Message::Ask(..))
+                && let Err(error) = pipe.get_mut().measure()
+            {
+                return Ok(Err(error));
+            }
             reply = match message {
                 Message::Done(Err(error)) => return Ok(Err(error)),
                 Message::Done(Ok(trace)) => {
@@ -89,12 +94,7 @@ impl<'a> Supervisor<'a> {
                     Some((_, Ok(source))) => answer(source.tree.as_ref(), &question, &path),
                     _ => Err(io::Error::other("there is no such source")),
                 },
-                Message::Decrypt { file, content } if content.len() > MOST_ENCRYPTED_BYTES => {
-                    wire::encode(&Err::<(), _>(too_large_to_decrypt().in_file(file)))
-                }
-                Message::Decrypt { file, content } => {
-                    wire::encode(&self.services.decrypt(&file, &content))
-                }
+                Message::Unlock(lock) => wire::encode(&self.services.unlock(&lock)),
                 Message::Kcl(call) => wire::encode(&self.services.run(Command::Kcl(&call), &[])),
                 Message::RunImage { reference, input } => wire::encode(
                     &self.services.run(Command::Image { reference: &reference }, &input),
@@ -141,18 +141,12 @@ impl<'a> Supervisor<'a> {
                     Err(RecvTimeoutError::Timeout) => running.take_if(|running| {
                         self.order.cancel.check().is_err()
                             || (started.elapsed() > DOWNLOAD_PATIENCE
-                                && running.permit.is_awaited())
+                                && (running.permit.is_awaited() || self.pool.is_awaited()))
                     }),
                 };
             }
         })
     }
-}
-
-fn too_large_to_decrypt() -> Error {
-    let most = MOST_ENCRYPTED_BYTES >> 20;
-    Error::of_kind(ErrorKind::Limit, format!("over the limit of {most} MiB for a SOPS file"))
-        .with_hint("split it, or encrypt only the file that holds the secrets")
 }
 
 fn answer(tree: &dyn Tree, question: &Question, path: &str) -> io::Result<Vec<u8>> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Read};
 
 use hydrant_diag::{Limits, Result};
-use hydrant_host::{KclCall, Path, Remote, Trace};
+use hydrant_host::{KclCall, Lock, Path, Remote, Trace};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -26,10 +26,7 @@ pub(super) enum Message {
     Fetch(Remote),
     /// About a path in the source with this number.
     Ask(usize, Question, String),
-    Decrypt {
-        file: Path,
-        content: Vec<u8>,
-    },
+    Unlock(Lock),
     RunImage {
         reference: String,
         input: Vec<u8>,

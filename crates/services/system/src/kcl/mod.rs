@@ -9,7 +9,7 @@ mod stage;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 
-use hydrant_diag::{Error, ErrorKind, Result};
+use hydrant_diag::{Error, ErrorKind, Limit, Result};
 use hydrant_fetch::Fetcher;
 use hydrant_host::{KclCall, KclTask, Output, Path};
 use hydrant_sandbox::Confinement;
@@ -45,8 +45,10 @@ pub(crate) fn run(programs: &Programs, call: &KclCall, fetcher: &Fetcher) -> Res
     let engine = Engine::find()?;
     let stage = Stage::set(call, fetcher)?;
     let (method, request) = request_of(call, &stage);
+    let most_bytes = programs.limits.get(Limit::RenderBytes);
     let ended = programs
         .bounded(&engine.python)
+        .memory_bytes(most_bytes)
         .arguments(["-I", "-S", "-B", "-c", HOST_SCRIPT])
         .arguments([engine.library.as_os_str(), method.as_ref()])
         .variables(call.variables.iter().cloned())
@@ -60,7 +62,12 @@ pub(crate) fn run(programs: &Programs, call: &KclCall, fetcher: &Fetcher) -> Res
         .run(&request)
         .map_err(|error| error.context("KCL"))?;
     if !ended.status.success() && ran_out_of_memory(&String::from_utf8_lossy(&ended.stderr)) {
-        return Err(Error::of_kind(ErrorKind::Limit, "KCL's engine ran out of memory")
+        let what = "KCL's engine ran out of memory";
+        let error = match programs.memory_bytes {
+            Some(bytes) if bytes < most_bytes => Error::of_kind(ErrorKind::Limit, what),
+            _ => programs.limits.exceeded(Limit::RenderBytes).context(what),
+        };
+        return Err(error
             .with_hint("look for a list or a recursion without end, or give Hydrant more memory"));
     }
     if ended.status.signal() == Some(SEGMENTATION_FAULT) {

@@ -12,7 +12,7 @@ use std::time::Instant;
 use hydrant_diag::{Error, Limit, Limits, Result, bail};
 use hydrant_fetch::{Fetcher, Image};
 use hydrant_host::{Command, Output, Path};
-use hydrant_sandbox::{Cancel, Confinement, Job};
+use hydrant_sandbox::{Allowance, Cancel, Confinement, Job};
 
 /// What runtimes say, in lower case, when an allocation fails.
 pub(crate) const OUT_OF_MEMORY: &[&str] =
@@ -37,7 +37,10 @@ pub struct Programs {
     pub variables: Vec<(String, String)>,
     pub limits: Limits,
     pub deadline: Option<Instant>,
+    /// What any one process may allocate.
     pub memory_bytes: Option<u64>,
+    /// What the render and its programs may touch together.
+    pub share: Option<Allowance>,
     pub cancel: Cancel,
 }
 
@@ -64,7 +67,8 @@ impl Programs {
     }
 
     pub(crate) fn bounded(&self, program: impl Into<PathBuf>) -> Job {
-        let job = Job::new(program, &self.limits).cancel_with(&self.cancel);
+        let job =
+            Job::new(program, &self.limits).cancel_with(&self.cancel).within(self.share.as_ref());
         let job = self.deadline.into_iter().fold(job, Job::deadline);
         self.memory_bytes.into_iter().fold(job, Job::memory_bytes)
     }
