@@ -7,6 +7,7 @@ mod commands;
 mod downloads;
 mod format;
 mod input_file;
+mod memory;
 mod out_dir;
 mod parameter_flags;
 mod terminal;
@@ -25,7 +26,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     let command = Cli::parse().command;
     let failure = command.failure_code();
-    hydrant_system::on_large_stack(|| command.run()).flatten().unwrap_or_else(|error| {
+    memory::watch(|| command.run()).unwrap_or_else(|error| {
         terminal::print_error(&error);
         failure
     })

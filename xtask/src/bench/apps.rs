@@ -40,7 +40,7 @@ pub(super) fn compare(bench: &Bench, folder: &Path) -> Result<[Cost; 2]> {
 /// In JSON, which is what Argo CD is sent.
 pub(super) fn hydrant(bench: &Bench, folder: &Path) -> Command {
     let mut command = bench.command(&bench.hydrant, folder);
-    command.args(["render", "--no-cache", "--output=jsonl", "--kube-version", KUBE_VERSION]);
+    command.args(["render", "--output=jsonl", "--kube-version", KUBE_VERSION]);
     command
 }
 

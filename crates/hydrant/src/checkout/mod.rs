@@ -157,7 +157,8 @@ impl Checkout {
             Budget::new(limits).with_deadline(move || Instant::now() > deadline),
         );
         let host = if records_facts { host.recording() } else { host };
-        let result = work(&host).map_err(|error| self.localize(host.redact(error)));
+        let result = crate::memory::limited(limits, || work(&host))
+            .map_err(|error| self.localize(host.redact(error)));
         let warnings = host.warnings().into_iter().map(|warning| self.localize(warning)).collect();
         let (redactor, used_remotes) = (host.redactor(), host.used_remotes());
         (Outcome { result, warnings, redactor, used_remotes }, host.into_trace())

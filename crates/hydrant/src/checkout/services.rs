@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hydrant_diag::Result;
-use hydrant_host::{Command, Decrypted, Output, Path, Remote, Services, Source};
+use hydrant_host::{Command, Decrypted, Lock, Output, Path, Remote, Services, Source, Unlocked};
 use hydrant_system::{Programs, System};
 
 use super::Checkout;
@@ -28,6 +28,10 @@ impl Services for UserServices<'_> {
 
     fn decrypt(&self, file: &Path, content: &[u8]) -> Result<Decrypted> {
         self.system.decrypt(file, content)
+    }
+
+    fn unlock(&self, lock: &Lock) -> Result<Unlocked> {
+        self.system.unlock(lock)
     }
 
     fn run(&self, command: Command<'_>, input: &[u8]) -> Result<Output> {

@@ -51,10 +51,6 @@ pub(crate) struct Render {
     #[arg(long, value_name = "FOLDER")]
     only: Option<PathBuf>,
 
-    /// Use no cached result. Only the sidecar keeps results, so every render here is fresh
-    #[arg(long)]
-    no_cache: bool,
-
     #[command(flatten)]
     checkout: CheckoutFlags,
 

@@ -13,6 +13,8 @@ mod helmfile;
 mod kcl;
 mod kpt;
 mod kustomize;
+#[cfg(target_os = "linux")]
+mod limits;
 mod out_dir;
 mod remote_sources;
 mod render;

@@ -58,6 +58,7 @@ pub struct Context<'a> {
     /// The sum of the running templates' nesting.
     nesting: u64,
     unreported_steps: usize,
+    crypto_work: u64,
 }
 
 /// A running template.
@@ -85,6 +86,7 @@ impl<'a> Context<'a> {
             call_depth: 0,
             nesting: 0,
             unreported_steps: 0,
+            crypto_work: 0,
         }
     }
 
@@ -116,6 +118,13 @@ impl<'a> Context<'a> {
     pub fn spend(&mut self, steps: usize) -> Result<()> {
         self.unreported_steps = self.unreported_steps.saturating_add(steps);
         if self.unreported_steps < STEPS_PER_REPORT { Ok(()) } else { self.report_steps() }
+    }
+
+    /// Counts a slow call before it is made. A unit is about a millisecond of one core.
+    pub(crate) fn spend_on_crypto(&mut self, units: u64) -> Result<()> {
+        self.crypto_work += units;
+        self.limits.check(Limit::CryptoWork, self.crypto_work)?;
+        self.host.budget().check_deadline()
     }
 
     #[cold]

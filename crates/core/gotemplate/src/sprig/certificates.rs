@@ -4,8 +4,8 @@ use hydrant_crypto::{Authority, PrivateKey, Random, Request};
 use hydrant_diag::{Result, error};
 use hydrant_gostd::time::Duration;
 
+use super::dates;
 use super::encoding::decode_base64;
-use super::{SLOW_CALL_STEPS, dates};
 use crate::{Context, Function, List, Object, Str, Value, functions};
 
 pub(super) const FUNCTIONS: &[Function] = functions! {
@@ -91,14 +91,14 @@ fn from_base64(certificate: &[u8], key: &[u8]) -> Result<Value> {
 
 /// An unknown kind gives a message as the result.
 fn private_key(context: &mut Context, kind: &[u8]) -> Result<Str> {
-    let generate: fn(Random) -> Result<PrivateKey> = match kind {
-        b"" | b"rsa" => PrivateKey::rsa_4096,
-        b"dsa" => PrivateKey::dsa,
-        b"ecdsa" => PrivateKey::ecdsa_p256,
-        b"ed25519" => PrivateKey::ed25519,
+    let (generate, work): (fn(Random) -> Result<PrivateKey>, _) = match kind {
+        b"" | b"rsa" => (PrivateKey::rsa_4096, 400),
+        b"dsa" => (PrivateKey::dsa, 400),
+        b"ecdsa" => (PrivateKey::ecdsa_p256, 1),
+        b"ed25519" => (PrivateKey::ed25519, 1),
         _ => return Ok([b"Unknown type ", kind].concat().into()),
     };
-    context.spend(SLOW_CALL_STEPS)?;
+    context.spend_on_crypto(work)?;
     Ok(generate(&|buffer| context.host().random(buffer))?.to_pem().into())
 }
 
@@ -143,7 +143,7 @@ fn issue(
     signer: Option<&Certificate>,
     key: Option<&[u8]>,
 ) -> Result<Value> {
-    context.spend(SLOW_CALL_STEPS)?;
+    context.spend_on_crypto(30)?;
     let random: Random = &|buffer| context.host().random(buffer);
     let authority =
         signer.map(|signer| Authority::from_pem(&signer.certificate, &signer.key)).transpose()?;

@@ -61,9 +61,6 @@ pub const TOML: &[Function] = toml::FUNCTIONS;
 /// The `toToml` of Helm 3, which writes a million as `1000000.0` and not as `1e+06`.
 pub const TOML_WITHOUT_EXPONENTS: &[Function] = toml::WITHOUT_EXPONENTS;
 
-/// What a call that takes milliseconds counts for, so that the deadline is checked before each.
-const SLOW_CALL_STEPS: usize = 20_000;
-
 /// What comparing or merging one entry counts for.
 const ENTRY_STEPS: usize = 4;
 

@@ -6,7 +6,7 @@ use hydrant_crypto::password;
 use hydrant_diag::{Result, error};
 
 use super::encoding::decode_base64;
-use super::{SLOW_CALL_STEPS, random};
+use super::random;
 use crate::{Context, Function, functions};
 
 pub(super) const FUNCTIONS: &[Function] = functions! {
@@ -18,7 +18,7 @@ pub(super) const FUNCTIONS: &[Function] = functions! {
 };
 
 fn bcrypt(context: &mut Context, text: &[u8]) -> Result<String> {
-    context.spend(SLOW_CALL_STEPS)?;
+    context.spend_on_crypto(60)?;
     let hash = password::bcrypt(text, random::bytes(context)?);
     Ok(hash.unwrap_or_else(|error| {
         format!("failed to encrypt string with bcrypt: {}", error.message())
@@ -40,7 +40,7 @@ fn derive(
     user: &[u8],
     site: &[u8],
 ) -> Result<Vec<u8>> {
-    context.spend(SLOW_CALL_STEPS)?;
+    context.spend_on_crypto(120)?;
     let derived = password::derive(counter, kind, master, user, site);
     Ok(derived.unwrap_or_else(|| [b"cannot find password template ", kind].concat()))
 }

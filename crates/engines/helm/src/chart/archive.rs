@@ -40,8 +40,12 @@ pub(super) fn unpack(
 fn read_members(stream: impl Read, location: &Path, limits: &Limits) -> Result<Vec<File>> {
     let mut files = Vec::new();
     let mut archive = tar::Archive::new(stream);
-    for member in archive.entries().map_err(damaged)? {
+    let mut bytes = 0u64;
+    for (member, count) in archive.entries().map_err(damaged)?.zip(1..) {
         let mut member = member.map_err(damaged)?;
+        bytes = bytes.saturating_add(member.size());
+        limits.check(Limit::ArchiveEntries, count)?;
+        limits.check(Limit::ArchiveBytes, bytes)?;
         let entry_type = member.header().entry_type();
         let written_name = String::from_utf8_lossy(&member.path_bytes()).replace('\\', "/");
         if entry_type.is_dir()
