@@ -60,6 +60,7 @@ impl JsonPatch {
 }
 
 fn read_as_json(node: &mut Node) {
+    scalar::reprint_folded(node);
     if let Some(Scalar::Timestamp(text)) = node.resolve(DIALECT)
         && let Some(text) = hydrant_yaml::rfc3339(text)
     {

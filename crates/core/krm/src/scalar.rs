@@ -1,7 +1,7 @@
 //! Writing scalars as kyaml does, where the old value's quotes decide the new one's type.
 
-use hydrant_diag::{Result, bail};
-use hydrant_yaml::{Dialect, Node, Scalar, Style, Tag, Text};
+use hydrant_diag::{Limits, Result, bail};
+use hydrant_yaml::{Dialect, Layout, Node, Scalar, Style, Tag, Text};
 
 use crate::DIALECT;
 
@@ -48,6 +48,20 @@ pub fn quote_if_ambiguous(node: &mut Node) {
     if is_ambiguous && (is_untyped(node) || type_of(node) == Tag::Str) {
         node.set_style(Style::DoubleQuoted);
         node.set_tag(Tag::Str);
+    }
+}
+
+/// Gives a `>` block the text that kyaml reads back after printing it, as on every way to JSON.
+/// go-yaml adds a blank line before a line that is indented further.
+pub fn reprint_folded(node: &mut Node) {
+    if node.style() != Style::Folded {
+        return;
+    }
+    let field = Node::mapping([("text", node.clone())]);
+    let printed = hydrant_yaml::emit(&field, Layout::Kyaml);
+    let read = hydrant_yaml::parse_first(printed, DIALECT, &Limits::default()).unwrap_or_default();
+    if let Some(text) = read.get_str("text") {
+        node.set_text(text);
     }
 }
 

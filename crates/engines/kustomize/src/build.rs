@@ -303,8 +303,8 @@ fn reached_from(error: Error, place: &Origin) -> Error {
     error.with_note(place.locate(Error::new("includes it")).headline())
 }
 
-/// What printing does: text in a field that is held to another type fails, and the missing value
-/// in `{name: }` becomes an empty string.
+/// What printing does: text in a field that is held to another type fails, the missing value
+/// in `{name: }` becomes an empty string, and a `>` block may gain blank lines.
 fn as_printed(node: &mut Node, is_in_flow: bool) -> Result<()> {
     if !node.is_scalar() {
         let is_flow = is_in_flow || node.style() == Style::Flow;
@@ -313,6 +313,8 @@ fn as_printed(node: &mut Node, is_in_flow: bool) -> Result<()> {
     }
     if is_in_flow && node.text() == Some("") {
         node.set_value(Node::string(""));
+    } else if !is_in_flow {
+        hydrant_krm::scalar::reprint_folded(node);
     }
     if node.tag() != Tag::None {
         node.try_resolve(DIALECT).map_err(|error| Error::new(error.message()))?;
