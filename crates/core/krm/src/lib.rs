@@ -39,7 +39,9 @@ pub use linked::Links;
 pub use merge::{MergeOptions, MergePatch, Merged, merge_values};
 pub use nameref::{NameReference, follow_renames, in_pod_specs, name_references};
 pub use read::{read_resources, resources_of};
-pub use replace::{FieldOptions, Replacement, Source, Target, apply_replacements, field_at};
+pub use replace::{
+    FieldOptions, Replacement, Source, Target, Targeting, apply_replacements, field_at,
+};
 pub use resource::{History, LOCAL_CONFIG, Origin, Placement, PreviousId, Resource};
 pub use resource_list::ResourceList;
 pub use schema::{Schema, Scope};

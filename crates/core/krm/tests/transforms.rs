@@ -4,7 +4,7 @@ use hydrant_diag::{Limits, Result};
 use hydrant_host::Path;
 use hydrant_krm::transform::{self, ImageEdits, Namespace};
 use hydrant_krm::{
-    DIALECT, JsonPatch, MergeOptions, MergePatch, Merged, Resource, Schema, Selector,
+    DIALECT, JsonPatch, MergeOptions, MergePatch, Merged, Resource, Schema, Selector, Targeting,
     apply_replacements, field_specs, resources_of,
 };
 use hydrant_yaml::{Node, from_node, parse_all, parse_first, to_go_json};
@@ -39,7 +39,12 @@ fn apply(field: &str, value: &Node, objects: &mut Vec<Resource>) -> Result<()> {
     match field {
         "patches" => return value.items().iter().try_for_each(|entry| patch(entry, objects)),
         "replacements" => {
-            return apply_replacements(objects, &from_node::<Vec<_>>(value, DIALECT)?, limits);
+            return apply_replacements(
+                objects,
+                &from_node::<Vec<_>>(value, DIALECT)?,
+                Targeting::Current,
+                limits,
+            );
         }
         _ => {}
     }

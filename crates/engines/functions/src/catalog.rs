@@ -27,17 +27,19 @@ const fn builtin(
 
 pub(crate) const BUILTINS: &[Builtin] = &[
     builtin("annotate-apply-time-mutations", &[Release(0, 1, 0)], crate::apply_time_mutations::run),
-    builtin("apply-replacements", &[Release(0, 1, 2)], crate::apply_replacements::run),
-    builtin("apply-setters", &[Release(0, 1, 1), Release(0, 2, 3)], crate::apply_setters::run),
+    builtin("apply-replacements", &[Release(0, 1, 5)], crate::apply_replacements::run),
+    builtin("apply-setters", &[Release(0, 1, 1), Release(0, 2, 4)], crate::apply_setters::run),
     builtin("create-setters", &[Release(0, 1, 0)], crate::setter_comments::create),
     builtin("delete-annotations", &[Release(0, 1, 0)], crate::delete_annotations::run),
+    builtin("enable-gcp-services", &[Release(0, 1, 0)], crate::config_connector::services::run),
     builtin(
         "ensure-name-substring",
-        &[Release(0, 1, 1), Release(0, 2, 0)],
+        &[Release(0, 1, 1), Release(0, 2, 1)],
         crate::ensure_name_substring::run,
     ),
     builtin("format", &[Release(0, 1, 0)], crate::format::run),
     builtin("gatekeeper", &[Release(0, 1, 3), Release(0, 2, 1)], crate::policy::gatekeeper),
+    builtin("generate-folders", &[Release(0, 1, 1)], crate::config_connector::folders::run),
     builtin("kubeconform", &[Release(0, 1, 3)], crate::policy::check_schemas),
     builtin(
         "kubeval",
@@ -51,8 +53,8 @@ pub(crate) const BUILTINS: &[Builtin] = &[
         &[Release(0, 1, 0), Release(0, 2, 2), Release(0, 3, 0)],
         crate::render_helm_chart::run,
     ),
-    builtin("search-replace", &[Release(0, 1, 1), Release(0, 2, 0)], crate::search_replace::run),
-    builtin("set-annotations", &[Release(0, 1, 4)], crate::set_annotations::run),
+    builtin("search-replace", &[Release(0, 1, 1), Release(0, 2, 3)], crate::search_replace::run),
+    builtin("set-annotations", &[Release(0, 1, 7)], crate::set_annotations::run),
     builtin("set-enforcement-action", &[Release(0, 1, 0)], crate::set_enforcement_action::run),
     builtin("set-image", &[Release(0, 1, 1)], crate::set_image::run),
     builtin("set-labels", &[Release(0, 1, 5), Release(0, 2, 5)], crate::set_labels::run),
@@ -61,12 +63,13 @@ pub(crate) const BUILTINS: &[Builtin] = &[
         &[Release(0, 1, 4), Release(0, 2, 0), Release(0, 3, 4), Release(0, 4, 5)],
         crate::set_namespace::run,
     ),
+    builtin("set-project-id", &[Release(0, 2, 1)], crate::config_connector::project_id::run),
     builtin(
         "starlark",
-        &[Release(0, 1, 2), Release(0, 2, 2), Release(0, 3, 0), Release(0, 4, 3), Release(0, 5, 1)],
+        &[Release(0, 1, 2), Release(0, 2, 2), Release(0, 3, 0), Release(0, 4, 3), Release(0, 5, 5)],
         crate::policy::starlark,
     ),
-    builtin("upsert-resource", &[Release(0, 2, 0)], crate::upsert_resource::run),
+    builtin("upsert-resource", &[Release(0, 2, 3)], crate::upsert_resource::run),
 ];
 
 pub fn builtin_names() -> impl Iterator<Item = &'static str> {
@@ -76,12 +79,12 @@ pub fn builtin_names() -> impl Iterator<Item = &'static str> {
 pub(crate) fn find(program: &Program) -> Option<(&'static Builtin, Release)> {
     let (name, tag) = name_and_tag(program)?;
     let builtin = BUILTINS.iter().find(|builtin| builtin.name == name)?;
-    // The older registry stopped before set-namespace changed its behaviour within a series.
+    // The older registry stopped before these changed their behaviour within a series.
     let is_frozen = matches!(program, Program::Image(image) if image.starts_with(REGISTRIES[0]));
-    let tag = if is_frozen && name == "set-namespace" && matches!(tag, "v0" | "v0.4") {
-        "v0.4.1"
-    } else {
-        tag
+    let tag = match (name, tag) {
+        ("apply-replacements", "v0" | "v0.1") if is_frozen => "v0.1.1",
+        ("set-namespace", "v0" | "v0.4") if is_frozen => "v0.4.1",
+        _ => tag,
     };
     Some((builtin, Release::of_tag(tag, builtin.releases)?))
 }

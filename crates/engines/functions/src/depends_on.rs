@@ -2,7 +2,7 @@
 
 use hydrant_krm::{Id, Resource};
 
-const KEY: &str = "config.kubernetes.io/depends-on";
+pub(crate) const KEY: &str = "config.kubernetes.io/depends-on";
 
 /// The one object that `item` depends on, with no version. Functions leave a list of them alone.
 pub(crate) fn target(item: &Resource) -> Option<Id<'_>> {

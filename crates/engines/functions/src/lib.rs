@@ -9,6 +9,7 @@ mod apply_setters;
 mod apply_time_mutations;
 mod catalog;
 mod config;
+mod config_connector;
 mod delete_annotations;
 mod depends_on;
 mod ensure_name_substring;

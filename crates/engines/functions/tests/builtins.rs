@@ -58,7 +58,9 @@ macro_rules! cases {
 }
 
 cases! {
+    apply_replacements
     apply_setters
+    config_connector
     editing_functions
     set_labels
     set_namespace

@@ -53,16 +53,26 @@ pub struct FieldOptions {
     pub encoding: String,
 }
 
+/// How a target's path is followed, and what is written at its end.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Targeting {
+    /// It must match, and may match many fields. Each keeps its type.
+    Current,
+    /// Up to Kustomize 4.4, it names one field or none. That field becomes a copy of the source.
+    Kustomize4,
+}
+
 /// Applies each in turn, so that a later one sees what an earlier one wrote.
 pub fn apply_replacements(
     resources: &mut [Resource],
     replacements: &[Replacement],
+    targeting: Targeting,
     limits: &Limits,
 ) -> Result<()> {
     if replacements.is_empty() {
         return Ok(());
     }
-    let mut objects = Objects::new(resources, limits);
+    let mut objects = Objects::new(resources, targeting, limits);
     replacements.iter().try_for_each(|replacement| objects.replace(replacement))
 }
 
@@ -78,6 +88,7 @@ struct Objects<'a> {
     resources: &'a mut [Resource],
     by_name: HashMap<Text, Vec<usize>>,
     by_kind: HashMap<Text, Vec<usize>>,
+    targeting: Targeting,
     limits: &'a Limits,
 }
 
@@ -88,9 +99,9 @@ struct Value<'a> {
 }
 
 impl<'a> Objects<'a> {
-    fn new(resources: &'a mut [Resource], limits: &'a Limits) -> Self {
+    fn new(resources: &'a mut [Resource], targeting: Targeting, limits: &'a Limits) -> Self {
         let (by_name, by_kind) = Default::default();
-        let mut objects = Self { resources, by_name, by_kind, limits };
+        let mut objects = Self { resources, by_name, by_kind, targeting, limits };
         (0..objects.resources.len()).for_each(|position| objects.index(position));
         objects
     }
@@ -173,8 +184,12 @@ impl<'a> Objects<'a> {
                 continue;
             }
             for (text, steps) in &paths {
-                let write =
-                    Write { value: &value.node, options: &target.options, limits: self.limits };
+                let write = Write {
+                    value: &value.node,
+                    options: &target.options,
+                    targeting: self.targeting,
+                    limits: self.limits,
+                };
                 if text.starts_with("metadata.annotations")
                     && !resource.history.previous_ids.is_empty()
                 {

@@ -75,6 +75,27 @@ pub(super) fn child<'a>(node: &'a mut Node, step: &Step) -> Result<Option<&'a mu
     })
 }
 
+/// Adds the child that `step` names if it is missing, in the shape that `next` needs.
+pub(super) fn create_child(node: &mut Node, step: &Step, next: Option<&Step>) -> Result<()> {
+    if child(node, step)?.is_some() {
+        return Ok(());
+    }
+    match step {
+        Step::Item { key, value } if key.is_empty() => push(node, Node::plain(value)),
+        Step::Item { key, value } => push(node, Node::mapping([(&**key, Node::plain(value))])),
+        Step::Field(name) if node.is_mapping() => {
+            let empty = match next {
+                None => Node::plain(""),
+                Some(Step::Item { .. }) => Node::empty_sequence(),
+                Some(_) => Node::empty_mapping(),
+            };
+            node.insert(name.trim(), empty);
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
 fn compared<'a>(item: &'a Node, key: &str) -> Option<&'a Node> {
     if key.is_empty() { Some(item) } else { item.get(key) }
 }

@@ -3,8 +3,8 @@
 use hydrant_diag::{Limit, Limits, Result, bail};
 use hydrant_yaml::{Layout, Node, Reader};
 
-use super::FieldOptions;
 use super::path::{self, Search, Step};
+use super::{FieldOptions, Targeting};
 use crate::json_patch::measure;
 use crate::scalar::overwrite_keeping_type;
 use crate::{DIALECT, linked};
@@ -12,6 +12,7 @@ use crate::{DIALECT, linked};
 pub(super) struct Write<'a> {
     pub(super) value: &'a Node,
     pub(super) options: &'a FieldOptions,
+    pub(super) targeting: Targeting,
     pub(super) limits: &'a Limits,
 }
 
@@ -23,12 +24,36 @@ impl Write<'_> {
             self.limits.check(Limit::AliasNodes, nodes)?;
             self.limits.check(Limit::Nesting, depth + steps.len() as u64)?;
         }
+        if self.targeting == Targeting::Kustomize4 {
+            return self.to_one_field(object, steps);
+        }
         if self.within_string(object, steps).is_some()
             || self.to_matches(object, steps, &self.options.delimiter)? > 0
         {
             return Ok(());
         }
         bail!("unable to find the field")
+    }
+
+    fn to_one_field(&self, mut field: &mut Node, steps: &[Step]) -> Result<()> {
+        for (position, step) in steps.iter().enumerate() {
+            if self.options.create {
+                path::create_child(field, step, steps.get(position + 1))?;
+            }
+            match path::child(field, step)? {
+                Some(child) => field = child,
+                None => return Ok(()),
+            }
+        }
+        // The copy has the source's comments too, so a setter's comment on the target is lost.
+        let mut copy = self.value.clone();
+        if !self.options.delimiter.is_empty() {
+            self.to_field(field, &self.options.delimiter)?;
+            overwrite_keeping_type(&mut copy, field.shared_text().cloned().unwrap_or_default());
+        }
+        linked::unlink(&mut copy);
+        *field = copy;
+        Ok(())
     }
 
     fn to_matches(&self, root: &mut Node, steps: &[Step], delimiter: &str) -> Result<usize> {

@@ -6,7 +6,9 @@ mod value_add;
 
 use hydrant_diag::{Result, ResultExt, bail};
 use hydrant_krm::transform::{self as edits, Image, ImageEdits, Namespace};
-use hydrant_krm::{FieldSpec, Origin, Replacement, Resource, Schema, apply_replacements};
+use hydrant_krm::{
+    FieldSpec, Origin, Replacement, Resource, Schema, Targeting, apply_replacements,
+};
 use hydrant_yaml::{Dialect, Node};
 use serde::de::DeserializeOwned;
 
@@ -200,7 +202,12 @@ impl Transforming<'_, '_> {
                 Some(path) => replacements.extend(self.read_one_or_many(path)?),
             }
         }
-        apply_replacements(self.resources.all_mut(), &replacements, self.layer.folder.limits())
+        apply_replacements(
+            self.resources.all_mut(),
+            &replacements,
+            Targeting::Current,
+            self.layer.folder.limits(),
+        )
     }
 
     fn read_one_or_many<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
