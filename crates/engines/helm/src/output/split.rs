@@ -16,13 +16,19 @@ pub(super) fn documents(output: &[u8]) -> Vec<&[u8]> {
         rest = trim_start_by(after, is_regex_space);
     }
     let mut documents = Vec::new();
-    while let Some(position) = memmem::find(rest, b"\n---") {
+    while let Some(position) = next_separator(rest) {
         documents.push(trim_end_by(&rest[..position], is_regex_space));
         rest = trim_start_by(&rest[position + 1 + SEPARATOR.len()..], is_regex_space);
     }
     documents.push(rest);
     documents.retain(|document| !trim_space(document).is_empty());
     documents.into_iter().map(|document| trim_start_by(document, char::is_whitespace)).collect()
+}
+
+/// The line break before it. Helm does not count a lone CR, and Argo CD then loses what follows.
+fn next_separator(text: &[u8]) -> Option<usize> {
+    let mut before = memmem::find_iter(text, SEPARATOR).filter_map(|start| start.checked_sub(1));
+    before.find(|&position| matches!(text[position], b'\n' | b'\r'))
 }
 
 /// Go's `\s`.

@@ -6,6 +6,7 @@ mod set;
 mod tables;
 
 use std::borrow::Cow;
+use std::fmt::Display;
 
 use hydrant_diag::{Limits, Result, ResultExt, error};
 use hydrant_gotemplate::{Map, Numbers, Value};
@@ -22,6 +23,7 @@ use crate::{HelmVersion, Release};
 
 /// The prefix by which the helm-secrets plugin names an encrypted file.
 pub const SECRETS_SCHEME: &str = "secrets://";
+const INLINE: &str = "inline values";
 
 /// One argument of `--values`. A file that SOPS encrypted is decrypted.
 #[derive(Debug, Clone)]
@@ -49,9 +51,9 @@ pub(crate) fn given(host: &dyn Host, release: &Release, helm: HelmVersion) -> Re
                 merge_documents(&read_documents(host, text, path, helm)?).in_file(path)?
             }
             ValuesSource::Url(url) => read_file(&host.fetch(&Remote::File { url: url.clone() })?)?,
-            ValuesSource::Text(text) => parse_plain(text.as_bytes(), helm, host.limits())
+            ValuesSource::Text(text) => parse_plain(host, text.as_bytes(), &INLINE, helm)
                 .and_then(|documents| merge_documents(&documents))
-                .in_file("inline values")?,
+                .in_file(INLINE)?,
             ValuesSource::Node(node) => merge_documents(std::slice::from_ref(node))?,
         };
         overlay(&values, &more);
@@ -101,33 +103,58 @@ pub(crate) fn read_documents(
     path: &Path,
     helm: HelmVersion,
 ) -> Result<Vec<Node>> {
-    let documents = parse(text, helm, host.limits()).in_file(path)?;
+    let documents = parse(host, text, path, helm).in_file(path)?;
     if !documents.iter().any(has_sops_metadata) {
         return Ok(documents);
     }
-    parse_plain(&host.decrypt(path, text)?, helm, host.limits()).in_file(path)
+    parse_plain(host, &host.decrypt(path, text)?, path, helm).in_file(path)
 }
 
-fn parse_plain(text: &[u8], helm: HelmVersion, limits: &Limits) -> Result<Vec<Node>> {
-    let documents = parse(text, helm, limits)?;
+fn parse_plain(
+    host: &dyn Host,
+    text: &[u8],
+    file: &dyn Display,
+    helm: HelmVersion,
+) -> Result<Vec<Node>> {
+    let documents = parse(host, text, file, helm)?;
     if documents.iter().any(has_sops_metadata) {
         return Err(error!("these values are encrypted by SOPS, which only a values file may be"));
     }
     Ok(documents)
 }
 
-fn parse(text: &[u8], helm: HelmVersion, limits: &Limits) -> Result<Vec<Node>> {
+fn parse(host: &dyn Host, text: &[u8], file: &dyn Display, helm: HelmVersion) -> Result<Vec<Node>> {
+    let limits = host.limits();
     let documents = if helm.merges_all_documents_of_values() {
         let mut text = Cow::Borrowed(text);
         if !text.ends_with(b"\n") {
             text = Cow::Owned([hydrant_yaml::decode_text(&text)?.as_bytes(), b"\n"].concat());
         }
-        hydrant_yaml::parse_all(text, Dialect::V2, limits)?
+        hydrant_yaml::parse_all(&text, Dialect::V2, limits).or_else(|error| {
+            let Some(documents) = parse_starts(&text, limits) else { return Err(error) };
+            let warning = error!("Helm ignores the rest of this document")
+                .with_hint("indent its first key like the others");
+            host.warn(warning.at_line(error.line().unwrap_or(1)).in_file(file));
+            Ok(documents)
+        })?
     } else {
         vec![hydrant_yaml::parse_first(text, Dialect::V2, limits)?]
     };
     documents.iter().try_for_each(check_document)?;
     Ok(documents)
+}
+
+/// Helm cuts the text at each `---`, and reads each piece only to the end of its first value.
+fn parse_starts(text: &[u8], limits: &Limits) -> Option<Vec<Node>> {
+    let text = hydrant_yaml::decode_text(text).ok()?;
+    let mut cuts: Vec<_> = text.match_indices("\n---").map(|(at, _)| at + 1).collect();
+    cuts.push(text.len());
+    let mut start = 0;
+    let parse_piece = |end| {
+        let piece = &text[std::mem::replace(&mut start, end)..end];
+        hydrant_yaml::parse_first(piece, Dialect::V2, limits).ok()
+    };
+    cuts.into_iter().map(parse_piece).collect()
 }
 
 fn check_document(document: &Node) -> Result<()> {

@@ -32,3 +32,21 @@ fn warnings_name_the_template_and_the_cause() {
         }
     }
 }
+
+#[test]
+fn values_that_helm_ignores_are_a_warning() {
+    let host = MemoryHost::new()
+        .with_file("app/Chart.yaml", chart_file("app"))
+        .with_file("app/values.yaml", " kept: 1\nlost: 2\n");
+    render(&host, &Release::default()).unwrap();
+    let warnings: Vec<_> = host.warnings().iter().map(|warning| warning.headline()).collect();
+    assert_eq!(warnings, ["app/values.yaml:2: Helm ignores the rest of this document"]);
+}
+
+#[test]
+fn a_lone_carriage_return_ends_a_line() {
+    let host = MemoryHost::new()
+        .with_file("app/Chart.yaml", chart_file("app"))
+        .with_file("app/templates/a.yaml", "kind: A\r---\rkind: B\r");
+    assert_eq!(render(&host, &Release::default()).unwrap().len(), 2);
+}
