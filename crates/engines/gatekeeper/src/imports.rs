@@ -1,8 +1,9 @@
 //! The engine does not follow an `import` to a function, and that is how policies use `libs`.
 
-/// `source` with each call through an import written with its full path.
+/// `source` with each call through an import, or by an old name, written with its full path.
 pub(crate) fn with_full_calls(source: &str) -> String {
-    let imports = Vec::from_iter(source.lines().filter_map(import));
+    let imports =
+        Vec::from_iter(source.lines().filter_map(import).chain(crate::deprecated::RENAMED));
     let mut written = String::with_capacity(source.len());
     let mut rest = source;
     while !rest.is_empty() {

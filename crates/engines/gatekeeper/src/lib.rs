@@ -3,6 +3,7 @@
 //! Each `ConstraintTemplate` gets a Rego engine of its own, so that two may use one package name.
 //! Which objects a constraint applies to is decided here, before any Rego runs.
 
+mod deprecated;
 mod imports;
 mod matching;
 mod template;

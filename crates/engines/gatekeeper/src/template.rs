@@ -14,7 +14,7 @@ use regorus::utils::limits::{ExecutionTimerConfig, TimeSource, set_time_source};
 use regorus::{Engine, Value};
 
 use crate::imports::with_full_calls;
-use crate::{list, value};
+use crate::{deprecated, list, value};
 
 const STEPS_IN_A_TICK: NonZeroU32 = NonZeroU32::new(64).expect("it is not zero");
 
@@ -62,6 +62,9 @@ impl<'a> Template<'a> {
             check_interval: STEPS_IN_A_TICK,
         });
         let refused = |cause| rego_error(source, cause);
+        for (name, arity, function) in deprecated::functions() {
+            engine.add_extension(name.to_owned(), arity, function).map_err(refused)?;
+        }
         let package =
             engine.add_policy("rego".to_owned(), with_full_calls(rego)).map_err(refused)?;
         let libraries = Vec::from_iter(list(code, &["libs"]).iter().filter_map(Node::text));

@@ -100,6 +100,15 @@ fn libraries_and_the_newer_syntax() {
 }
 
 #[test]
+fn the_deprecated_functions_of_older_policies() {
+    let rule = r#"violation[{"msg": input.review.name}] {
+        re_match("^w", input.review.name)
+        any([false, true]); not any([1]); all({true}); all([]); not all([true, false])
+        set_diff({1, 2}, {2}) == {1} }"#;
+    check(rule, "", "failed: web");
+}
+
+#[test]
 fn a_policy_that_cannot_run_is_an_error() {
     assert!(run("{code: [{engine: K8sNativeValidation}]}", "").contains("CEL is not supported"));
     assert!(run("{rego: \"package a\\nviolation[x] { x := }\"}", "").contains("template: rego:2:"));
