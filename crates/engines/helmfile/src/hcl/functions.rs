@@ -7,9 +7,9 @@ use hydrant_diag::Limits;
 use hydrant_gotemplate::JsonStyle;
 use hydrant_yaml::{Dialect, Node};
 
-use super::Object;
+use super::{Object, arithmetic, formats, networks, sets};
 
-type Outcome<T = Value> = Result<T, String>;
+pub(super) type Outcome<T = Value> = Result<T, String>;
 
 /// HCL's own bound on `range`.
 const LONGEST_RANGE: usize = 1024;
@@ -55,7 +55,6 @@ const FUNCTIONS: &[(&str, Func)] = &[
         Ok(list(&given, 0)?.chunks(size).map(<[_]>::to_vec).collect())
     }),
     ("chomp", |given| Ok(text(&given, 0)?.trim_end_matches(['\r', '\n']).into())),
-    ("format", |given| format(&given)),
     ("join", |given| Ok(texts(list(&given, 1)?)?.join(&text(&given, 0)?).into())),
     ("lower", |given| Ok(text(&given, 0)?.to_lowercase().into())),
     ("split", |given| Ok(text(&given, 1)?.split(&text(&given, 0)?).collect())),
@@ -138,22 +137,29 @@ const FUNCTIONS: &[(&str, Func)] = &[
 
 pub(super) fn context() -> Context<'static> {
     let mut context = Context::new();
-    for &(name, function) in FUNCTIONS.iter().chain(super::arithmetic::FUNCTIONS) {
+    let tables = [
+        FUNCTIONS,
+        arithmetic::FUNCTIONS,
+        formats::FUNCTIONS,
+        networks::FUNCTIONS,
+        sets::FUNCTIONS,
+    ];
+    for &(name, function) in tables.into_iter().flatten() {
         context
             .declare_func(name, FuncDef::builder().variadic_param(ParamType::Any).build(function));
     }
     context
 }
 
-fn argument(given: &[Value], index: usize) -> Outcome<&Value> {
+pub(super) fn argument(given: &[Value], index: usize) -> Outcome<&Value> {
     given.get(index).ok_or_else(|| format!("argument {} is missing", index + 1))
 }
 
-fn mismatch(index: usize, expected: &str) -> String {
+pub(super) fn mismatch(index: usize, expected: &str) -> String {
     format!("argument {} must be {expected}", index + 1)
 }
 
-fn text(given: &[Value], index: usize) -> Outcome<String> {
+pub(super) fn text(given: &[Value], index: usize) -> Outcome<String> {
     match argument(given, index)? {
         Value::String(text) => Ok(text.clone()),
         scalar @ (Value::Number(_) | Value::Bool(_)) => Ok(scalar.to_string()),
@@ -169,7 +175,7 @@ pub(super) fn number(given: &[Value], index: usize) -> Outcome<f64> {
     text(given, index)?.parse().map_err(|_| mismatch(index, "a number"))
 }
 
-fn list(given: &[Value], index: usize) -> Outcome<&[Value]> {
+pub(super) fn list(given: &[Value], index: usize) -> Outcome<&[Value]> {
     argument(given, index)?.as_array().map(Vec::as_slice).ok_or_else(|| mismatch(index, "a list"))
 }
 
@@ -228,20 +234,4 @@ fn substring(given: &[Value]) -> Outcome {
     let start = if offset < 0.0 { whole.chars().count() as f64 + offset } else { offset };
     let length = if length < 0.0 { usize::MAX } else { length as usize };
     Ok(whole.chars().skip(start as usize).take(length).collect::<String>().into())
-}
-
-fn format(given: &[Value]) -> Outcome {
-    let (pattern, mut formatted, mut used) = (text(given, 0)?, String::new(), 0);
-    let mut characters = pattern.chars();
-    while let Some(character) = characters.next() {
-        match (character == '%').then(|| characters.next()) {
-            None | Some(Some('%')) => formatted.push(character),
-            Some(Some('s' | 'd' | 'v' | 't')) => {
-                used += 1;
-                formatted += &text(given, used)?;
-            }
-            Some(_) => return Err("only %s, %d, %v and %t are supported".into()),
-        }
-    }
-    Ok(formatted.into())
 }

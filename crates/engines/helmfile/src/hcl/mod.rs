@@ -1,7 +1,10 @@
 //! State values in HCL: `values` blocks, which all files share as `hv`, and each file's `locals`.
 
 mod arithmetic;
+mod formats;
 mod functions;
+mod networks;
+mod sets;
 
 use std::collections::BTreeMap;
 

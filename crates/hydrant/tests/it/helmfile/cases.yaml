@@ -218,6 +218,23 @@
   gives: |
     default/a {"coded":["{\"a\":\"\\u003c\",\"b\":[1]}",{"a":[1]},{"a":true}],"lists":[[[1,2],[3]],[1],["a"],[1,2],[1,2],[1,2],[2,1],[2],["a","b"]],"numbers":[1,2,1,2,3,3,1,8,255,-1],"picked":["a",true,2,2,[2,1],false],"texts":["a","a-b",2,"ba","A B-C","a","b","a","a"]}
 
+- name: HCL functions on networks, sets, patterns and dates
+  files:
+    a.hcl: |
+      values {
+        networks = [cidrhost("10.1.2.3/16", 258), cidrhost("10.1.0.0/24", -2), cidrnetmask("10.0.0.0/12"), cidrsubnet("fd00::/48", 16, 10), cidrsubnets("10.1.0.0/16", 4, 8, 4), can(cidrsubnet("10.0.0.0/24", 1, 2))]
+        sets = [setunion([10, 9], [9]), setunion(["b"], [1]), setintersection(["b", "a"], ["a"]), setsubtract(["b", "a"], ["a"]), setproduct(["b", "a"], [1])]
+        patterns = [regex("[0-9]+", "a12"), regex("(a)(x)?", "a"), regex("(?P<major>[0-9])", "v1"), regexall("[a-z]", "a1b")]
+        texts = [format("%-3s|%03d|%.1f|%q|%x%%", "a", 7, 1.26, "b", 255), formatlist("%s:%d", ["a", "b"], 80), indent(2, "a\nb")]
+        dates = [formatdate("EEE D MMM YY 'at' h:mm ZZZ", "2024-02-03T04:05:06Z"), timeadd("2024-02-28T23:00:00+01:00", "90m")]
+      }
+    helmfile.yaml.gotmpl: |
+      values: [a.hcl]
+      ---
+      releases: [{name: a, chart: ./echo, values: [{{ toJson .Values }}]}]
+  gives: |
+    default/a {"dates":["Sat 3 Feb 24 at 4:05 UTC","2024-02-29T00:30:00+01:00"],"networks":["10.1.1.2","10.1.0.254","255.240.0.0","fd00:0:0:a::/64",["10.1.0.0/20","10.1.16.0/24","10.1.32.0/20"],false],"patterns":["12",["a",null],{"major":"1"},["a","b"]],"sets":[[9,10],["1","b"],["a"],["b"],[["b",1],["a",1]]],"texts":["a  |007|1.3|\"b\"|ff%",["a:80","b:80"],"a\n  b"]}
+
 - name: patches, transformers and a forced namespace
   files:
     patch.yaml.gotmpl: "{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }}, namespace: default}, data: {merged: x}}"

@@ -1,0 +1,166 @@
+//! HCL's functions that lay out text, or take it apart.
+
+use hcl::Value;
+use hcl::eval::Func;
+use hydrant_diag::Limits;
+use hydrant_gostd::regexp::Regexp;
+use hydrant_gostd::time::{Duration, RFC3339, Time};
+use hydrant_gotemplate::Value as StateValue;
+
+use super::functions::{Outcome, argument, number, text};
+
+const WIDEST_INDENT: f64 = 1024.0;
+
+/// The fields of `formatdate`, with Go's layout for each.
+const DATE_FIELDS: &[(&str, &str)] = &[
+    ("YYYY", "2006"),
+    ("YY", "06"),
+    ("MMMM", "January"),
+    ("MMM", "Jan"),
+    ("MM", "01"),
+    ("M", "1"),
+    ("DD", "02"),
+    ("D", "2"),
+    ("EEEE", "Monday"),
+    ("EEE", "Mon"),
+    ("hh", "15"),
+    ("HH", "03"),
+    ("H", "3"),
+    ("AA", "PM"),
+    ("aa", "pm"),
+    ("mm", "04"),
+    ("m", "4"),
+    ("ss", "05"),
+    ("s", "5"),
+    ("ZZZZZ", "-07:00"),
+    ("ZZZZ", "-0700"),
+    ("Z", "Z07:00"),
+];
+
+pub(super) const FUNCTIONS: &[(&str, Func)] = &[
+    ("format", |given| format(&given)),
+    ("formatlist", |given| format_rows(&given)),
+    ("formatdate", |given| format_date(&text(&given, 0)?, &time(&given, 1)?)),
+    ("timeadd", |given| {
+        let duration = Duration::parse(&text(&given, 1)?).map_err(|cause| cause.to_string())?;
+        Ok(lossy(&time(&given, 0)?.plus(duration).format(RFC3339.as_bytes())).into())
+    }),
+    ("indent", |given| {
+        let width = Some(number(&given, 0)?).filter(|width| (0.0..=WIDEST_INDENT).contains(width));
+        let width = width.ok_or_else(|| format!("the indent must be 0 to {WIDEST_INDENT}"))?;
+        Ok(text(&given, 1)?.replace('\n', &format!("\n{}", " ".repeat(width as usize))).into())
+    }),
+    ("regex", |given| {
+        Ok(matches(&given)?.into_iter().next().ok_or("the pattern does not match")?)
+    }),
+    ("regexall", |given| matches(&given).map(Value::Array)),
+];
+
+fn lossy(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// Each verb goes to Go's `printf`, with its argument as the type that the verb needs.
+fn format(given: &[Value]) -> Outcome {
+    let (pattern, mut formatted, mut used) = (text(given, 0)?, String::new(), 0);
+    let mut rest = pattern.as_str();
+    while let Some((literal, after)) = rest.split_once('%') {
+        formatted += literal;
+        let mut tail =
+            after.trim_start_matches(|it: char| it.is_ascii_digit() || "+-. ".contains(it)).chars();
+        let verb = tail.next();
+        let directive = &rest[literal.len()..rest.len() - tail.as_str().len()];
+        rest = tail.as_str();
+        used += usize::from(verb != Some('%'));
+        let value = match verb {
+            Some('%') => {
+                formatted.push('%');
+                continue;
+            }
+            Some('s' | 'q' | 'v') => text(given, used)?.into(),
+            Some('t') => (text(given, used)? == "true").into(),
+            Some('e' | 'E' | 'f' | 'g' | 'G') => number(given, used)?.into(),
+            Some('b' | 'd' | 'o' | 'x' | 'X') => StateValue::Int64(
+                text(given, used)?
+                    .parse()
+                    .map_err(|_| format!("{directive} needs a whole number"))?,
+            ),
+            _ => return Err(format!("{directive} is not supported")),
+        };
+        let printed =
+            hydrant_gotemplate::format::sprintf(directive.as_bytes(), &[value], &Limits::default());
+        formatted += &lossy(&printed.map_err(|error| error.headline())?);
+    }
+    Ok((formatted + rest).into())
+}
+
+/// An argument that is no list counts for every row.
+fn format_rows(given: &[Value]) -> Outcome {
+    argument(given, 0)?;
+    let mut lengths = given.iter().filter_map(Value::as_array).map(Vec::len);
+    let count = lengths.next().unwrap_or(1);
+    if lengths.any(|length| length != count) {
+        return Err("the lists differ in length".into());
+    }
+    let row = |index: usize| {
+        let cells = given.iter().map(|one| one.as_array().map_or(one, |items| &items[index]));
+        format(&cells.cloned().collect::<Vec<_>>())
+    };
+    (0..count).map(row).collect::<Outcome<_>>().map(Value::Array)
+}
+
+fn time(given: &[Value], index: usize) -> Outcome<Time> {
+    Time::parse(RFC3339.as_bytes(), text(given, index)?.as_bytes())
+        .map_err(|cause| cause.to_string())
+}
+
+/// A run of one letter is a field, except between single quotes.
+fn format_date(mut layout: &str, time: &Time) -> Outcome {
+    let (mut formatted, mut is_quoted) = (String::new(), false);
+    let print = |layout: &str| lossy(&time.format(layout.as_bytes()));
+    while let Some(first) = layout.chars().next() {
+        let is_field = first.is_ascii_alphabetic() && !is_quoted;
+        let length = match layout.strip_prefix("''") {
+            Some(_) => 2,
+            None if is_field => layout.len() - layout.trim_start_matches(first).len(),
+            None => first.len_utf8(),
+        };
+        let token;
+        (token, layout) = layout.split_at(length);
+        match token {
+            "''" => formatted.push('\''),
+            "'" => is_quoted = !is_quoted,
+            _ if !is_field => formatted += token,
+            "h" => formatted += print("15").strip_prefix('0').unwrap_or(&print("15")),
+            "ZZZ" => formatted += &print("Z0700").replace('Z', "UTC"),
+            _ => match DATE_FIELDS.iter().find(|(field, _)| *field == token) {
+                Some((_, layout)) => formatted += &print(layout),
+                None => return Err(format!("{token} is no field of a date")),
+            },
+        }
+    }
+    Ok(formatted.into())
+}
+
+/// Each is the text, or else a list of the groups, or a map of them if they have names.
+fn matches(given: &[Value]) -> Outcome<Vec<Value>> {
+    let regexp = Regexp::new(&text(given, 0)?).map_err(|cause| cause.to_string())?;
+    let (whole, names) = (text(given, 1)?, &regexp.group_names()[1..]);
+    let named = names.iter().filter(|name| !name.is_empty()).count();
+    if named != 0 && named != names.len() {
+        return Err("either all groups or none must have a name".into());
+    }
+    let found = regexp.captures_all(whole.as_bytes()).map(|groups| {
+        let part = |range: Option<_>| {
+            range.and_then(|range| whole.get(range)).map_or(Value::Null, |part: &str| part.into())
+        };
+        let mut parts = groups.into_iter().map(part);
+        let all = parts.next().unwrap_or(Value::Null);
+        match (names.len(), named) {
+            (0, _) => all,
+            (_, 0) => Value::Array(parts.collect()),
+            _ => Value::Object(names.iter().cloned().zip(parts).collect()),
+        }
+    });
+    Ok(found.collect())
+}
