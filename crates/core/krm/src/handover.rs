@@ -55,6 +55,7 @@ impl Handover {
             let sent = by_id
                 .or_else(|| by_name.get(&(item.kind(), item.namespace(), item.name())).copied());
             item.origin = sent.map_or(&self.caller, |sent| &sent.origin).clone();
+            item.included_by = sent.map(|sent| sent.included_by.clone()).unwrap_or_default();
             item.history = sent.map(|sent| sent.history.clone()).unwrap_or_default();
             item.placement = by_id.and_then(|sent| sent.placement.clone());
             item.take_placement(&self.folder)?;

@@ -16,6 +16,8 @@ pub const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
 pub struct Resource {
     pub node: Node,
     pub origin: Origin,
+    /// The files in other folders that brought it in, innermost first.
+    pub included_by: Vec<Path>,
     pub history: History,
     /// `None` outside a kpt pipeline, and for an object that a function has just made.
     pub placement: Option<Placement>,
@@ -77,7 +79,7 @@ impl Resource {
     /// An object that starts in `file`, at the line of `node`.
     pub fn new(node: Node, file: Path) -> Self {
         let origin = Origin { file, line: node.line() };
-        Self { node, origin, history: History::default(), placement: None }
+        Self { node, origin, included_by: Vec::new(), history: History::default(), placement: None }
     }
 
     pub fn api_version(&self) -> &str {

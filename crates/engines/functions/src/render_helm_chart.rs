@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use hydrant_diag::{Error, Result, ResultExt, bail, error};
 use hydrant_helm::{Chart, HelmVersion, Release, ValuesSource};
 use hydrant_host::{Host, Kind, Path, Remote};
-use hydrant_krm::{Id, Outcome, Resource};
+use hydrant_krm::{Id, Outcome, Resource, note_inclusion};
 use hydrant_yaml::Node;
 
 use crate::Invocation;
@@ -20,7 +20,7 @@ const GROUPS: [&[&str]; 4] =
 struct Settings<'a>(&'a Node);
 
 pub(crate) fn run(
-    Invocation { host, config, folder, mut items, .. }: Invocation<'_>,
+    Invocation { host, config, caller, folder, mut items, .. }: Invocation<'_>,
 ) -> Result<Outcome> {
     let (home, charts) = match Config::read(config, &["RenderHelmChart"])? {
         Config::Map(map) => {
@@ -34,7 +34,8 @@ pub(crate) fn run(
     let home = folder.join(home.unwrap_or(DEFAULT_CHART_HOME))?;
     for settings in charts.unwrap_or_default().iter().map(Settings) {
         let chart = settings.load(host, &home, &items)?;
-        let objects = chart.render(host, &settings.release(folder)?)?;
+        let mut objects = chart.render(host, &settings.release(folder)?)?;
+        note_inclusion(&mut objects, &caller.file);
         // An object that is already there stays as it is.
         let key = |item: &Resource| crate::depends_on::spell(Id { version: "", ..item.id() });
         let mut present: HashSet<_> = items.iter().map(key).collect();

@@ -58,6 +58,8 @@ impl Chart {
 /// What one template printed.
 pub(crate) struct Output<'a> {
     pub(crate) file: &'a File,
+    /// As in `.Template.BasePath`.
+    pub(crate) base_path: Str,
     pub(crate) text: Str,
 }
 
@@ -160,7 +162,8 @@ impl<'a> Plan<'a> {
             self.host.limits().check(Limit::OutputBytes, written).in_file(&step.file.path)?;
             // Notes are run, since they can fail, but they are no manifests.
             if !name.ends_with("NOTES.txt") {
-                outputs.insert(*index, Output { file: step.file, text: without_no_value(text) });
+                let (file, base_path) = (step.file, step.base_path.clone());
+                outputs.insert(*index, Output { file, base_path, text: without_no_value(text) });
             }
         }
         Ok(outputs.into_values().collect())

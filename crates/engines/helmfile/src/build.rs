@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use hydrant_diag::{Error, Result, ResultExt};
 use hydrant_helm::{Chart, HelmVersion, Release, ValuesSource};
 use hydrant_host::Host;
-use hydrant_krm::{Functions, Resource, resources_of};
+use hydrant_krm::{Functions, Resource, note_inclusion, resources_of};
 use hydrant_kustomize::LoadRestrictor;
 use hydrant_yaml::{Dialect, Node};
 
@@ -78,6 +78,7 @@ impl Builder<'_> {
                     })?;
         }
         resources.retain(|resource| job.release.keeps(host, resource));
+        note_inclusion(&mut resources, &job.source.file);
         match &job.post_renderer {
             Some(program) => self.post_render(job, program, resources).context("postRenderer"),
             None => Ok(resources),

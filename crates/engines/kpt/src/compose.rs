@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use hydrant_diag::Result;
 use hydrant_host::{Host, Path, plain_manifests};
-use hydrant_krm::{LOCAL_CONFIG, Placement, Resource};
+use hydrant_krm::{LOCAL_CONFIG, Placement, Resource, note_inclusion};
 
 use crate::Engines;
 use crate::kptfile::FILE_NAME;
@@ -35,6 +35,7 @@ impl Gathering<'_> {
             let mut output =
                 self.engines.render(self.sources, &package.folder, &package.config_files())?;
             place(&mut output, package);
+            note_inclusion(&mut output, &package.folder.child(FILE_NAME));
             let origins = output.iter().map(|item| item.origin.file.clone()).collect();
             self.items.append(&mut output);
             return self.beside_output(package, &origins);

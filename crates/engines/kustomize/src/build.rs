@@ -4,7 +4,9 @@ use std::rc::Rc;
 
 use hydrant_diag::{Error, Result, ResultExt, bail};
 use hydrant_host::Host;
-use hydrant_krm::{DIALECT, Functions, Origin, Resource, Schema, follow_renames, read_resources};
+use hydrant_krm::{
+    DIALECT, Functions, Origin, Resource, Schema, follow_renames, note_inclusion, read_resources,
+};
 use hydrant_yaml::{Dialect, Node, Style, Tag};
 
 use crate::folder::{Entry, Folder};
@@ -151,6 +153,7 @@ impl<'a> Build<'a> {
                 }
                 resources.iter_mut().try_for_each(notes::adopt)?;
                 self.note_kinds(&resources);
+                note_inclusion(&mut resources, &layer.file);
                 return into.resources.extend(resources, &self.schema);
             }
         };
@@ -160,6 +163,10 @@ impl<'a> Build<'a> {
         self.gather(&base, &mut result).map_err(|error| reached_from(error, place))?;
         if had_schema != self.is_schema_chosen {
             into.resources.forget_scopes();
+        }
+        for resource in result.resources.contents_mut().map(std::slice::from_mut) {
+            note_inclusion(resource, &base.file);
+            note_inclusion(resource, &layer.file);
         }
         into.resources.append(result.resources, &self.schema)?;
         if let Some(tables) = result.tables {

@@ -65,8 +65,13 @@ fn warn_of_typed_metadata(host: &dyn Host, resource: &Resource) {
     }
 }
 
-pub(crate) fn keep_only(host: &dyn Host, resources: &mut Vec<Resource>, only: &Path) -> Result<()> {
-    let is_wanted = |resource: &Resource| resource.origin.file.starts_with(only);
+pub(crate) fn keep_only(
+    host: &dyn Host,
+    resources: &mut Vec<Resource>,
+    app: &Path,
+    only: &Path,
+) -> Result<()> {
+    let is_wanted = |resource: &Resource| resource.sources(app).any(|file| file.starts_with(only));
     if !resources.iter().any(is_wanted) && host.kind(only)?.is_none() {
         bail!("{only} does not exist");
     }

@@ -28,7 +28,7 @@ pub use parameter::{Flag, Parameter, Parameters, Shape, Value, all_parameters};
 pub struct Request {
     pub app: Path,
     pub parameters: Parameters,
-    /// Keeps only the objects that were first defined at or below this path.
+    /// Keeps only the objects that have a source at or below this path.
     pub only: Option<Path>,
 }
 
@@ -59,7 +59,7 @@ pub fn render(host: &dyn Host, request: &Request) -> Result<Rendered> {
     finish::check(host, &resources)?;
     engine::kpt::annotate(host, parameters, &mut resources)?;
     if let Some(only) = only {
-        finish::keep_only(host, &mut resources, only)?;
+        finish::keep_only(host, &mut resources, app, only)?;
     }
     finish::warn_if_empty(host, &resources, only.as_ref().unwrap_or(app));
     Ok(Rendered { plan, resources })

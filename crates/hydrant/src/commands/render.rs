@@ -47,7 +47,7 @@ pub(crate) struct Render {
     #[arg(long, value_name = "DIR")]
     out_dir: Option<PathBuf>,
 
-    /// Render the whole app, and keep the objects that were first defined in this folder
+    /// Render the whole app, and keep the objects that come from this folder
     #[arg(long, value_name = "FOLDER")]
     only: Option<PathBuf>,
 

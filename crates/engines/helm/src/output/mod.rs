@@ -9,10 +9,10 @@ use hydrant_diag::{Error, ErrorKind, Result, ResultExt};
 use hydrant_gostd::path::ext;
 use hydrant_gostd::strings::{trim_end_by, trim_space};
 use hydrant_host::{Host, Path};
-use hydrant_krm::{Resource, resources_of};
+use hydrant_krm::{Resource, note_inclusion, resources_of};
 use hydrant_yaml::{Dialect, Node};
 
-use crate::chart::wrong_type;
+use crate::chart::{CHART_FILE, wrong_type};
 use crate::render::Output;
 use crate::values::Instance;
 use crate::{HelmVersion, Release};
@@ -33,6 +33,8 @@ const OTHER_EVENTS: [&str; 8] = [
 
 struct Document<'a> {
     file: &'a Path,
+    /// As in `.Template.BasePath`.
+    base_path: &'a [u8],
     text: &'a [u8],
     node: Node,
 }
@@ -48,7 +50,10 @@ pub(crate) fn collect(
     for output in outputs {
         for text in split::documents(&output.text) {
             let text = if helm.keeps_space_at_end_of_file() { text } else { trim_space(text) };
-            let document = Document::parse(host, &output.file.path, text)?;
+            let document = Document {
+                base_path: &output.base_path,
+                ..Document::parse(host, &output.file.path, text)?
+            };
             match document.hook_events() {
                 None => manifests.push(document),
                 Some(events) if keeps_hook(host, &document, &events, release) => {
@@ -62,25 +67,40 @@ pub(crate) fn collect(
     sort_by_kind(&mut hooks, helm);
     // Helm trims the end of all that it prints before the hooks.
     if let Some(last) = manifests.last_mut().filter(|last| depends_on_final_space(last.text)) {
-        *last = Document::parse(host, last.file, trim_space(last.text))?;
+        *last = Document {
+            base_path: last.base_path,
+            ..Document::parse(host, last.file, trim_space(last.text))?
+        };
     }
 
     let mut resources = Vec::with_capacity(manifests.len() + hooks.len());
+    let top = root.chart.metadata_path().parent();
     if release.include_crds {
         let mut files = Vec::new();
-        find_crds(host, root, &mut files)?;
-        for (index, (file, text)) in files.iter().enumerate() {
+        find_crds(host, root, &top, &mut files)?;
+        for (index, (file, text, folder)) in files.iter().enumerate() {
             let is_last = manifests.is_empty() && index + 1 == files.len();
-            resources.extend(read_crds(host, file, text, is_last)?);
+            let mut crds = read_crds(host, file, text, is_last)?;
+            note_inclusion(&mut crds, &folder.child(CHART_FILE));
+            resources.extend(crds);
         }
     }
-    for Document { file, node, .. } in manifests.into_iter().chain(hooks) {
+    for Document { file, base_path, node, .. } in manifests.into_iter().chain(hooks) {
         let first = resources.len();
         resources.extend(resources_of([node], file)?);
+        note_subchart(&mut resources[first..], &top, base_path);
         // Lines of the output are not lines of the template.
         resources[first..].iter_mut().for_each(|resource| resource.origin.line = 0);
     }
     Ok(resources)
+}
+
+/// A subchart's objects belong to `charts/NAME`, even if it is packaged, fetched or has an alias.
+fn note_subchart(resources: &mut [Resource], top: &Path, base_path: &[u8]) {
+    let base_path = String::from_utf8_lossy(base_path);
+    if let Some((_, below)) = base_path.split_once("/charts/") {
+        note_inclusion(resources, &top.child("charts").child(below).parent().child(CHART_FILE));
+    }
 }
 
 impl<'a> Document<'a> {
@@ -90,7 +110,7 @@ impl<'a> Document<'a> {
             .and_then(|node| check_head(&node).map(|()| node))
             .map_err(in_output)
             .in_file(file)?;
-        Ok(Self { file, text, node })
+        Ok(Self { file, base_path: &[], text, node })
     }
 
     fn kind(&self) -> &str {
@@ -142,7 +162,12 @@ impl Release {
         if resource.annotation(HOOK).is_none() {
             return true;
         }
-        let hook = Document { file: &resource.origin.file, text: &[], node: resource.node.clone() };
+        let hook = Document {
+            file: &resource.origin.file,
+            base_path: &[],
+            text: &[],
+            node: resource.node.clone(),
+        };
         hook.hook_events().is_none_or(|events| keeps_hook(host, &hook, &events, self))
     }
 }
@@ -177,17 +202,20 @@ fn depends_on_final_space(text: &[u8]) -> bool {
 fn find_crds<'a>(
     host: &dyn Host,
     instance: &Instance<'a>,
-    found: &mut Vec<(&'a Path, &'a [u8])>,
+    folder: &Path,
+    found: &mut Vec<(&'a Path, &'a [u8], Path)>,
 ) -> Result<()> {
     for (file, text) in instance.chart.files(host)? {
         let is_manifest = [".yaml", ".yml", ".json"]
             .iter()
             .any(|known| ext(&file.name).eq_ignore_ascii_case(known));
         if is_manifest && file.name.starts_with("crds/") {
-            found.push((&file.path, text));
+            found.push((&file.path, text, folder.clone()));
         }
     }
-    instance.subcharts.iter().try_for_each(|subchart| find_crds(host, subchart, found))
+    instance.subcharts.iter().try_for_each(|subchart| {
+        find_crds(host, subchart, &folder.child("charts").child(subchart.name), found)
+    })
 }
 
 /// Helm prints these files as they are, each with a line break after it.

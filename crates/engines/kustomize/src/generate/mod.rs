@@ -8,7 +8,7 @@ mod pairs;
 
 use hydrant_diag::{Result, bail};
 use hydrant_gostd::strconv;
-use hydrant_krm::{Origin, Resource};
+use hydrant_krm::{Origin, Resource, note_inclusion};
 use hydrant_yaml::Node;
 use serde::Deserialize;
 
@@ -122,6 +122,7 @@ impl Generating<'_> {
         let absorbed = generated.and_then(|generated| {
             generated.into_iter().try_for_each(|(mut resource, behavior)| {
                 resource.history.is_generated = true;
+                note_inclusion(std::slice::from_mut(&mut resource), &self.layer.file);
                 if let Some(actor) = actor {
                     actor.mark([&mut resource].into_iter(), BuildMetadata::default());
                 }
