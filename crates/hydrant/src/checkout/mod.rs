@@ -206,7 +206,7 @@ impl Checkout {
     }
 
     /// With no repository, a path from its root would look relative and not be.
-    fn localize(&self, error: Error) -> Error {
+    pub(crate) fn localize(&self, error: Error) -> Error {
         if self.root.parent().is_some() {
             return error;
         }

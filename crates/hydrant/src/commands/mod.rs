@@ -5,6 +5,7 @@ mod completions;
 mod function;
 mod health;
 mod install;
+mod live;
 mod render;
 mod serve;
 mod verify;
@@ -31,6 +32,7 @@ pub(crate) enum Command {
     Serve(serve::Serve),
     Health(health::Health),
     Verify(verify::Verify),
+    Live(live::Live),
     Install(install::Install),
     Completions(completions::Completions),
     /// Render one request for `hydrant serve`, which alone starts it
@@ -47,6 +49,7 @@ impl Command {
             Self::Serve(command) => command.run(),
             Self::Health(command) => command.run(),
             Self::Verify(command) => command.run(),
+            Self::Live(command) => command.run(),
             Self::Install(command) => command.run(),
             Self::Completions(command) => command.run(),
             Self::Worker => hydrant_sidecar::work().map(|()| ExitCode::SUCCESS),
@@ -57,6 +60,7 @@ impl Command {
     pub(crate) fn failure_code(&self) -> ExitCode {
         match self {
             Self::Verify(_) => ExitCode::from(2),
+            Self::Live(command) if command.is_diff() => ExitCode::from(2),
             _ => ExitCode::FAILURE,
         }
     }

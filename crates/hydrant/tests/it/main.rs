@@ -15,6 +15,7 @@ mod kpt;
 mod kustomize;
 #[cfg(target_os = "linux")]
 mod limits;
+mod live;
 mod out_dir;
 mod remote_sources;
 mod render;

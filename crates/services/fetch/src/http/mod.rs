@@ -15,7 +15,7 @@ use ureq::http::{self, HeaderMap, Response, StatusCode, header};
 use url::Url;
 
 pub(crate) use self::agent::{Agents, Tls};
-pub(crate) use self::proxy::Proxies;
+pub use self::proxy::Proxies;
 use crate::Fetcher;
 use crate::credentials::Login;
 use crate::progress::Meter;

@@ -7,14 +7,14 @@ use crate::policy::{host_matches, is_loopback, literal_address, port_of};
 
 /// It has no `Debug`, since a proxy's URL may hold a password.
 #[derive(Clone, Default)]
-pub(crate) struct Proxies {
+pub struct Proxies {
     http: Option<String>,
     https: Option<String>,
     exempt: String,
 }
 
 impl Proxies {
-    pub(crate) fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Self {
+    pub fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Self {
         let either_case = |name: &str| variable(name).or_else(|| variable(&name.to_lowercase()));
         Self {
             http: either_case("HTTP_PROXY"),
@@ -23,7 +23,7 @@ impl Proxies {
         }
     }
 
-    pub(crate) fn for_url(&self, url: &Url) -> Option<&str> {
+    pub fn for_url(&self, url: &Url) -> Option<&str> {
         let proxy = if url.scheme() == "https" { &self.https } else { &self.http };
         let is_exempt = self.exempt.split(',').any(|entry| exempts(entry.trim(), url));
         proxy.as_deref().filter(|_| !is_exempt && !is_loopback(url))

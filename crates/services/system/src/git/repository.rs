@@ -48,6 +48,13 @@ impl Repository {
         })
     }
 
+    /// The last name in the URL of `origin`, which is the same over SSH and HTTPS.
+    pub fn origin_name(&self) -> Option<String> {
+        let url = self.records(&["config", "-z", "--get", "remote.origin.url"]).ok()?.pop()?;
+        let name = url.trim_end_matches('/').rsplit(['/', ':', '@']).next()?;
+        Some(name.trim_end_matches(".git").to_owned())
+    }
+
     /// The name of an object, from a command that ends with 1 if there is none.
     pub(super) fn find(&self, arguments: &[&str]) -> Result<Option<String>> {
         let output = self.run(arguments)?;
