@@ -155,7 +155,10 @@ impl<'a> Plan<'a> {
             error.with_hint(match other_set.and_then(|id| Set::find(cluster, id)) {
                 None => hint.to_owned(),
                 Some(Key { namespace, name, .. }) => {
-                    format!("if that is this app, pass --applyset {name} --namespace {namespace}; {hint}")
+                    format!(
+                    "if this folder is part of that app, name the app and use --only; if it is all \
+                     of it, pass --applyset {name} --namespace {namespace}; {hint}"
+                )
                 }
             })
         })

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use hydrant_diag::{Error, Result, ResultExt, Warning, error};
 use hydrant_krm::Resource;
+use hydrant_yaml::Node;
 
 use crate::diff::content;
 use crate::discovery::{Api, Kinds};
@@ -69,8 +70,14 @@ impl Plan<'_> {
     fn apply_one(&self, wanted: &Wanted, kinds: &Kinds) -> Result<(Action, Vec<Warning>)> {
         let Survey { cluster, app, .. } = self.survey;
         let live = wanted.live.as_ref().filter(|live| !is_terminating(live));
-        let judge = |after| match live {
+        let judge = |after: Node| match live {
             None => Action::Created,
+            // It went with a Namespace or CRD that was being deleted.
+            Some(live)
+                if after.lookup_str(&["metadata", "uid"]).is_some_and(|now| now != uid(live)) =>
+            {
+                Action::Created
+            }
             Some(live) if !ownership::is_member(live, &app.set.id) => Action::Adopted,
             Some(live) if ownership::other_owner(live, &app.set.id).is_some() => Action::Adopted,
             Some(live) if content(&live.node).same_value(&content(&after), DIALECT) => {

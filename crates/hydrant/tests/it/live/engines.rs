@@ -73,3 +73,14 @@ fn a_helmfile_splits_by_file_and_a_selector_prunes_nothing() {
     site.live("destroy --selector name=b --yes", 0);
     assert_eq!(site.config_maps(), "a");
 }
+
+#[test]
+fn a_kcl_program_is_applied() {
+    let Some(engine) = hydrant_testkit::kcl_engine() else { return };
+    let program = crate::kcl::giving("", "\"a\" * 2");
+    let Some(site) = Site::new("kcl", &[("app/main.k", &program)]) else { return };
+    run(site.command("apply").env("HYDRANT_KCL_ENGINE", engine), 0);
+    let applied = site.get("configmap/map");
+    assert_eq!(applied["data"]["value"], "aa");
+    assert_eq!(annotation(&applied, "hydrant.dev/source"), "main.k");
+}

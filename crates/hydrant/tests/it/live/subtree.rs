@@ -123,3 +123,31 @@ fn a_mistake_deletes_nothing() {
     }
     assert_eq!(site.config_maps(), "a");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_terminal_is_asked_before_a_deletion() {
+    let Some(site) = Site::new("asked", &[("app/a.yaml", &map("a"))]) else { return };
+    site.live("apply", 0);
+    for (answer, code, left) in [("\n", 1, "a"), ("no\n", 1, "a"), ("y\n", 0, "")] {
+        let Some(mut script) = hydrant_testkit::tool("script") else { return };
+        site.repo.write(&[("../answer", answer)]);
+        script.args(["-qec", "\"$HYDRANT\" live destroy app -n asked", "/dev/null"]);
+        script.env_clear().envs(
+            site.command("destroy").get_envs().filter_map(|(name, value)| Some((name, value?))),
+        );
+        script.env("HYDRANT", env!("CARGO_BIN_EXE_hydrant")).current_dir(site.repo.path(""));
+        script.stdin(std::fs::File::open(site.repo.path("../answer")).unwrap());
+        super::run(&mut script, code).shows("ConfigMap asked/a").shows("Go on? [y/N]");
+        assert_eq!(site.config_maps(), left);
+    }
+}
+
+#[test]
+fn members_beyond_the_first_page_are_found() {
+    let many: String = (0..251).map(|number| map(&format!("m{number}"))).collect();
+    let Some(site) = Site::new("pages", &[("app/a.yaml", &many)]) else { return };
+    site.live("apply", 0);
+    site.repo.write(&[("app/a.yaml", &map("m0"))]);
+    site.live("diff", 1).says(": 250 to delete");
+}
