@@ -20,7 +20,7 @@ jobs:
       - name: Build the archive
         run: |
           rustup toolchain install 1.95.0 --profile minimal
-          cargo +1.95.0 xtask dist
+          .ci/check-archive "$(cargo +1.95.0 xtask dist)"
       - name: Build the image, and render with it
         run: |
           docker build --file deploy/Dockerfile --tag "hydrant:$TAG" .

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
 use crate::{cargo, project};
 
 /// A crate may depend on those of its own layer and of the layers before it.
@@ -14,6 +16,18 @@ const IMPURE: [&str; 6] = ["tokio", "mio", "hyper", "ureq", "tempfile", "rustix"
 fn crates_of(layer: &str) -> Vec<PathBuf> {
     let entries = fs::read_dir(project().join("crates").join(layer)).unwrap();
     entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect()
+}
+
+fn rust_files(path: &Path) -> Vec<PathBuf> {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flat_map(|entry| rust_files(&entry.unwrap().path())).collect(),
+        Err(_) if path.extension().is_some_and(|extension| extension == "rs") => vec![path.into()],
+        Err(_) => Vec::new(),
+    }
+}
+
+fn read(file: &Path) -> String {
+    fs::read_to_string(file).unwrap()
 }
 
 fn package_name(folder: &Path) -> String {
@@ -53,16 +67,33 @@ fn every_crate_is_internal_and_linted() {
 }
 
 #[test]
-fn only_the_sandbox_allows_unsafe_code() {
-    let mut pending = vec![project().join("crates")];
-    while let Some(path) = pending.pop() {
-        if path.is_dir() && !path.ends_with("services/sandbox") {
-            pending.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
-        } else if path.extension().is_some_and(|extension| extension == "rs") {
-            // An oracle in a test is not part of the program.
-            let is_test = path.components().any(|name| name.as_os_str() == "tests");
-            let allows = fs::read_to_string(&path).unwrap().contains("unsafe_code");
-            assert!(is_test || !allows || path.ends_with("allocator.rs"), "{}", path.display());
+fn every_dependency_is_used() {
+    let listing = "metadata --locked --format-version 1 --filter-platform host-tuple";
+    let listing = cargo().args(listing.split(' ')).output().unwrap();
+    let metadata: Value = serde_json::from_slice(&listing.stdout).unwrap();
+    let items = |list: &Value| list.as_array().unwrap().clone();
+    let nodes = items(&metadata["resolve"]["nodes"]);
+    let mut unused = Vec::new();
+    for package in items(&metadata["packages"]).iter().filter(|one| one["source"].is_null()) {
+        let folder = Path::new(package["manifest_path"].as_str().unwrap()).parent().unwrap();
+        let code: String = rust_files(folder).iter().map(|file| read(file)).collect();
+        let node = nodes.iter().find(|node| node["id"] == package["id"]).unwrap();
+        for dependency in items(&node["deps"]) {
+            let name = dependency["name"].as_str().unwrap();
+            if !["::", ";", " as "].iter().any(|end| code.contains(&format!("{name}{end}"))) {
+                unused.push(format!("{name} in {}", package["name"]));
+            }
         }
+    }
+    assert!(unused.is_empty(), "{unused:#?}");
+}
+
+#[test]
+fn only_the_sandbox_allows_unsafe_code() {
+    for file in rust_files(&project().join("crates")) {
+        let is_in = |folder| file.components().any(|name| name.as_os_str() == folder);
+        // An oracle in a test is not part of the program.
+        let may = is_in("sandbox") || is_in("tests") || file.ends_with("allocator.rs");
+        assert!(may || !read(&file).contains("unsafe_code"), "{}", file.display());
     }
 }

@@ -6,6 +6,7 @@ mod bench;
 mod dist;
 #[cfg(test)]
 mod invariants;
+mod licences;
 mod schemas;
 mod test;
 mod tools;
@@ -22,7 +23,8 @@ usage: cargo xtask COMMAND
   test [CARGO-TEST-ARGUMENT]...   install the reference tools, and run every test
   tools                           install the reference tools, and print their folder
   bench [SCENARIO | FOLDER]...    measure Hydrant beside the real tools; see bench --help
-  dist                            build the archive of a release
+  dist [--hydrant BINARY]         build the archive of a release
+  licences                        check and print the licences of the crates in the program
   schemas                         make the built-in Kubernetes schemas from the kube-apiserver on PATH";
 
 fn main() -> Result<()> {
@@ -31,7 +33,8 @@ fn main() -> Result<()> {
         Some("test") => test::run(&arguments.finish()),
         Some("tools") => tools::install().map(|folder| println!("{}", folder.display())),
         Some("bench") => bench::run(arguments),
-        Some("dist") => dist::run(),
+        Some("dist") => dist::run(arguments),
+        Some("licences") => licences::notices().map(|page| print!("{page}")),
         Some("schemas") => schemas::run(),
         _ => bail!("{USAGE}"),
     }

@@ -6,6 +6,7 @@ mod function;
 mod health;
 mod install;
 mod live;
+mod manual;
 mod render;
 mod serve;
 mod verify;
@@ -35,6 +36,7 @@ pub(crate) enum Command {
     Live(live::Live),
     Install(install::Install),
     Completions(completions::Completions),
+    Manual(manual::Manual),
     /// Render one request for `hydrant serve`, which alone starts it
     #[command(hide = true)]
     Worker,
@@ -52,6 +54,7 @@ impl Command {
             Self::Live(command) => command.run(),
             Self::Install(command) => command.run(),
             Self::Completions(command) => command.run(),
+            Self::Manual(command) => command.run(),
             Self::Worker => hydrant_sidecar::work().map(|()| ExitCode::SUCCESS),
         }
     }
