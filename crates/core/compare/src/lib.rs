@@ -3,15 +3,19 @@
 //! Values are compared as Argo CD types them, so order, style and the spelling of a number never
 //! count. A diff of text was refused: it could not say which fields are random.
 
+mod derived;
 mod field;
+mod impact;
 mod lines;
 mod pair;
 mod unified;
 mod volatile;
 
+pub use derived::{derived_texts, replace_derived};
 pub use field::{FieldChange, FieldPath, field_changes};
 use hydrant_krm::Resource;
 use hydrant_yaml::Dialect;
+pub use impact::Impact;
 pub use lines::printable;
 pub use unified::{colored, unified};
 pub use volatile::Volatile;
@@ -36,6 +40,8 @@ pub enum Change<'a> {
 pub enum Strays {
     /// It is removed or added, as a cluster would see it.
     Apart,
+    /// As `Apart`, but a generated ConfigMap or Secret stays itself when the hash in its name changes.
+    PairedWithoutHash,
     /// It is taken for the next stray of its kind, as two renders of one app may name it at random.
     PairedByKind,
 }
@@ -77,7 +83,11 @@ mod tests {
         let text: String = (items.iter())
             .map(|(name, rest)| format!("--- {{kind: Pod, metadata: {{name: {name}}}, {rest}}}\n"))
             .collect();
-        let documents = hydrant_yaml::parse_all(&text, DIALECT, &Limits::default()).unwrap();
+        parsed(&text)
+    }
+
+    pub(crate) fn parsed(text: &str) -> Vec<Resource> {
+        let documents = hydrant_yaml::parse_all(text, DIALECT, &Limits::default()).unwrap();
         hydrant_krm::resources_of(documents, &Path::root()).unwrap()
     }
 
@@ -108,6 +118,23 @@ mod tests {
         assert_eq!(describe(&changes(&before, &after, Strays::Apart)), [changed, "-old", "+new"]);
         let paired = changes(&before, &after, Strays::PairedByKind);
         assert_eq!(describe(&paired), [changed, "old metadata.name"]);
+    }
+
+    #[test]
+    fn a_generated_object_outlives_its_hash() {
+        let maps = |names: [&str; 2]| {
+            parsed(
+                &names
+                    .map(|name| format!("--- {{kind: Secret, metadata: {{name: {name}}}}}\n"))
+                    .concat(),
+            )
+        };
+        let (before, after) =
+            (maps(["a-5g8tk7c2mb", "b-production"]), maps(["b-playground", "a-fd92hm4t6k"]));
+        assert_eq!(
+            describe(&changes(&before, &after, Strays::PairedWithoutHash)),
+            ["a-5g8tk7c2mb metadata.name", "-b-production", "+b-playground"]
+        );
     }
 
     #[test]

@@ -12,7 +12,7 @@ use hydrant_yaml::{Node, Scalar};
 use crate::DIALECT;
 use crate::field::entries;
 
-const MASK: &str = "[redacted]";
+pub(crate) const MASK: &str = "[redacted]";
 
 /// Where a Secret has values, or a copy of them.
 const SECRET_KEYS: [&str; 2] = ["data", "stringData"];

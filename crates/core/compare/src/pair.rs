@@ -24,10 +24,30 @@ pub(crate) fn partners(
         let id = resource.id();
         (id.group, id.kind, id.namespace, id.name)
     });
+    if strays != Strays::Apart {
+        pairing.pair_by(|resource| {
+            let id = resource.id();
+            (id.group, id.kind, id.namespace, without_hash(resource))
+        });
+    }
     if strays == Strays::PairedByKind {
         pairing.pair_by(Resource::kind);
     }
     pairing.partners
+}
+
+/// The name before the suffix that Kustomize's generators add.
+fn without_hash(resource: &Resource) -> &str {
+    let is_hash =
+        |text: &str| text.len() == 10 && text.chars().all(|one| "2456789bcdfghkmt".contains(one));
+    match resource.name().rsplit_once('-') {
+        Some((stem, suffix))
+            if is_hash(suffix) && matches!(resource.kind(), "ConfigMap" | "Secret") =>
+        {
+            stem
+        }
+        _ => resource.name(),
+    }
 }
 
 struct Pairing<'a> {

@@ -1,6 +1,7 @@
 //! Removes known secrets from text that a person or a log will see.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
@@ -16,6 +17,8 @@ const SHORTEST_INSIDE_WORDS: usize = 6;
 #[derive(Default, Clone)]
 pub struct Redactor {
     secrets: BTreeSet<String>,
+    /// Of all the secrets. Most renders show no text, and never need them.
+    forms: OnceLock<BTreeSet<String>>,
     files: BTreeSet<String>,
 }
 
@@ -23,7 +26,14 @@ impl Redactor {
     pub fn add_secret(&mut self, secret: &str) {
         if !secret.trim().is_empty() {
             self.secrets.insert(secret.to_owned());
+            self.forms.take();
         }
+    }
+
+    /// Also masks all that `other` does.
+    pub fn merge(&mut self, other: &Self) {
+        other.secrets.iter().for_each(|secret| self.add_secret(secret));
+        self.files.extend(other.files.iter().cloned());
     }
 
     /// No error will quote a line of this file.
@@ -34,8 +44,10 @@ impl Redactor {
     /// Masks each secret as it is, line by line, quoted, escaped for a URL and in base64.
     pub fn text(&self, text: &str) -> String {
         let mut hidden = vec![false; text.len()];
-        for form in self.secrets.iter().flat_map(|secret| forms(secret)) {
-            for (start, found) in text.match_indices(&form) {
+        let all =
+            self.forms.get_or_init(|| self.secrets.iter().flat_map(|one| forms(one)).collect());
+        for form in all.iter().filter(|form| form.len() <= text.len()) {
+            for (start, found) in text.match_indices(form.as_str()) {
                 let end = start + found.len();
                 let joins_word = text[..start].ends_with(char::is_alphanumeric)
                     || text[end..].starts_with(char::is_alphanumeric);

@@ -1,0 +1,172 @@
+//! What in a render comes from one input, told by a second render in which only that one differs.
+//!
+//! No list of a secret's forms can be complete, since a template may hash, cut or encode it. This
+//! finds them all.
+
+use std::ops::Range;
+
+use foldhash::HashSet;
+use hydrant_diag::Redactor;
+use hydrant_krm::Resource;
+use hydrant_yaml::Node;
+
+use crate::lines::MASK;
+use crate::{Change, DIALECT, Strays, changes, pair};
+
+/// The pieces of text in `render` that `other` does not have in the same place, unless `known`
+/// masks all that differs in them.
+pub fn derived_texts(render: &[Resource], other: &[Resource], known: &Redactor) -> Vec<String> {
+    let mut pending: Vec<(&Node, &str)> = Vec::new();
+    for change in changes(render, other, Strays::PairedByKind) {
+        match change {
+            Change::Added(_) => {}
+            Change::Removed(own) => {
+                let is_body =
+                    |(key, _): &(&str, _)| !["apiVersion", "kind", "metadata"].contains(key);
+                pending.extend(own.node.entries().filter(is_body).map(|(_, value)| (value, "")));
+            }
+            Change::Changed { fields, .. } => pending.extend(fields.iter().filter_map(|field| {
+                Some((field.before?, field.after.and_then(Node::text).unwrap_or_default()))
+            })),
+        }
+    }
+    let mut texts = Vec::new();
+    while let Some((node, twin)) = pending.pop() {
+        let children = node.items().iter().chain(node.entries().map(|(_, value)| value));
+        pending.extend(children.map(|child| (child, "")));
+        // Masking each `true` would only garble the rest.
+        if let Some(text) = node.as_str().filter(|_| node.as_bool(DIALECT).is_none()) {
+            let parts = own_parts(text, twin).into_iter().map(|part| &text[part]);
+            texts.extend(parts.filter(|part| !is_explained(part, twin, known)).map(String::from));
+        }
+    }
+    texts
+}
+
+/// Whether `part` is known secrets in whole words, with text between them that `twin` has too.
+fn is_explained(part: &str, twin: &str, known: &Redactor) -> bool {
+    let masked = known.text(part);
+    let cuts_word = masked.match_indices(MASK).any(|(at, _)| {
+        masked[..at].ends_with(char::is_alphanumeric)
+            || masked[at + MASK.len()..].starts_with(char::is_alphanumeric)
+    });
+    masked != part && !cuts_word && masked.split(MASK).all(|piece| twin.contains(piece))
+}
+
+/// Puts `label` in place of each such piece.
+pub fn replace_derived(render: &mut [Resource], other: &[Resource], label: &str) {
+    let partners = pair::partners(render, other, Strays::PairedByKind);
+    for (object, partner) in render.iter_mut().zip(partners) {
+        partner.inspect(|&place| replace_in(&mut object.node, &other[place].node, label));
+    }
+}
+
+fn replace_in(node: &mut Node, twin: &Node, label: &str) {
+    if let Some((text, twin)) = node.text().zip(twin.text()).filter(|(text, twin)| text != twin) {
+        let mut replaced = text.to_owned();
+        for part in own_parts(text, twin).into_iter().rev() {
+            replaced.replace_range(part, label);
+        }
+        *node = Node::string(replaced);
+    }
+    for (item, twin) in node.items_mut().iter_mut().zip(twin.items()) {
+        replace_in(item, twin, label);
+    }
+    for (key, value) in node.entries_mut() {
+        twin.get(key).inspect(|twin| replace_in(value, twin, label));
+    }
+}
+
+/// In order, and in whole words. Those with only white space between them are one.
+fn own_parts(text: &str, twin: &str) -> Vec<Range<usize>> {
+    let twins: Vec<_> = twin.split('\n').collect();
+    let known: HashSet<_> = twins.iter().collect();
+    let is_aligned = text.split('\n').count() == twins.len();
+    let mut parts: Vec<Range<usize>> = Vec::new();
+    let mut start = 0;
+    for (number, line) in text.split('\n').enumerate() {
+        let own = match is_aligned {
+            true => own_middle(line, twins[number]),
+            false if known.contains(&line) => 0..0,
+            false => line.len() - line.trim_start().len()..line.len(),
+        };
+        let own = start + own.start..start + own.end;
+        match parts.last_mut() {
+            _ if own.is_empty() => {}
+            Some(last) if text[last.end..own.start].trim().is_empty() => last.end = own.end,
+            _ => parts.push(own),
+        }
+        start += line.len() + 1;
+    }
+    parts
+}
+
+/// What is left of `line` without the words with which both start and end.
+fn own_middle(line: &str, twin: &str) -> Range<usize> {
+    let (own, other) = (words(line), words(twin));
+    let head = own.iter().zip(&other).take_while(|(own, other)| own == other).count();
+    let from_end = own[head..].iter().rev().zip(other[head..].iter().rev());
+    let tail = from_end.take_while(|(own, other)| own == other).count();
+    let length = |words: &[&str]| words.iter().map(|word| word.len()).sum::<usize>();
+    length(&own[..head])..length(&own[..own.len() - tail])
+}
+
+/// Base64 is one word. Each character between words is one too.
+fn words(mut line: &str) -> Vec<&str> {
+    let is_in_word = |one: char| one.is_alphanumeric() || "+/".contains(one);
+    let mut words = Vec::new();
+    while let Some(first) = line.chars().next() {
+        let end = line.find(|one| !is_in_word(one)).unwrap_or(line.len());
+        let padding = line[end..].len() - line[end..].trim_start_matches('=').len();
+        let is_padded = end > 0 && !line[end + padding..].starts_with(is_in_word);
+        let end = if is_padded { end + padding } else { end.max(first.len_utf8()) };
+        words.push(&line[..end]);
+        line = &line[end..];
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tests::parsed;
+
+    #[test]
+    fn finds_each_form_of_a_secret_and_nothing_around_it() {
+        let real = r#"{kind: A, url: "db://me:TERCES@host", sum: 9f8e, on: true, list: [x, {y: z}],
+            file: "a=1\nb=c2Vj==\nc=3\n"}"#;
+        let other = r#"{kind: A, url: "db://me:EKAF@host", sum: 9f11, on: false, list: fake,
+            file: "a=1\nb=ZmFr=\nc=3\n"}"#;
+        let texts = derived_texts(&parsed(real), &parsed(other), &Redactor::default());
+        assert_eq!(texts, ["c2Vj==", "z", "x", "9f8e", "TERCES"]);
+        let only_here = derived_texts(&parsed("{kind: B, data: [x]}"), &[], &Redactor::default());
+        assert_eq!(only_here, ["x"]);
+    }
+
+    #[test]
+    fn what_lies_between_known_secrets_stays_in_sight() {
+        let mut known = Redactor::default();
+        ["p-w", "5432"].iter().for_each(|secret| known.add_secret(secret));
+        let find = |url| {
+            let [real, other] =
+                [url, "fake@east:1111"].map(|url| parsed(&format!("{{kind: A, url: '{url}'}}")));
+            derived_texts(&real, &other, &known)
+        };
+        assert_eq!(find("p-w@east:5432"), [""; 0]);
+        assert_eq!(find("p-w@W-P:5432"), ["p-w@W-P:5432"]);
+    }
+
+    #[test]
+    fn a_label_leaves_what_is_steady() {
+        let object = |name, key| {
+            parsed(&format!(
+                r#"{{kind: A, metadata: {{name: 'test-{name}'}}, key: "BEGIN\n{key}\nEND\n"}}"#
+            ))
+        };
+        for other_key in [r"xx\nyy", r"xx\nyy\nzz"] {
+            let mut render = object("é1", r"aa\nbb");
+            replace_derived(&mut render, &object("é2", other_key), "?");
+            assert!(render[0].node.same_value(&object("?", "?")[0].node, DIALECT));
+        }
+    }
+}

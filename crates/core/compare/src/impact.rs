@@ -1,0 +1,134 @@
+//! What syncing a change does to a cluster, beyond the object itself.
+
+use hydrant_krm::Resource;
+
+use crate::{Change, DIALECT, FieldChange};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Impact {
+    DeletesData,
+    RestartsPods,
+}
+
+/// By group and kind. What a Namespace or a definition holds is deleted with it.
+const HOLD_DATA: [(&str, &str); 4] = [
+    ("", "PersistentVolumeClaim"),
+    ("", "PersistentVolume"),
+    ("", "Namespace"),
+    ("apiextensions.k8s.io", "CustomResourceDefinition"),
+];
+
+/// They replace their pods when `spec.template` changes.
+const ROLL_OUT: [(&str, &str); 5] = [
+    ("apps", "Deployment"),
+    ("apps", "StatefulSet"),
+    ("apps", "DaemonSet"),
+    ("argoproj.io", "Rollout"),
+    ("apps.openshift.io", "DeploymentConfig"),
+];
+
+impl Change<'_> {
+    /// It takes for granted that removed objects are pruned.
+    pub fn impacts(&self) -> Vec<Impact> {
+        let (deletes, restarts) = match self {
+            Self::Added(_) => (false, false),
+            Self::Removed(old) => {
+                let has_data = is_one_of(old, &HOLD_DATA) || deletes_claims(old, "whenDeleted");
+                (has_data && !is_never_pruned(old), false)
+            }
+            Self::Changed { before, after, fields, .. } => (
+                deletes_claims(after, "whenScaled") && is_scaled_down(before, after),
+                restarts_pods(after, fields),
+            ),
+        };
+        let all = [(deletes, Impact::DeletesData), (restarts, Impact::RestartsPods)];
+        all.into_iter().filter_map(|(applies, impact)| applies.then_some(impact)).collect()
+    }
+}
+
+fn is_one_of(object: &Resource, types: &[(&str, &str)]) -> bool {
+    let id = object.id();
+    types.contains(&(id.group, id.kind))
+}
+
+fn restarts_pods(object: &Resource, fields: &[FieldChange<'_>]) -> bool {
+    let changes = |keys: &[&str]| fields.iter().any(|field| field.path.starts_with(keys));
+    if is_one_of(object, &[("", "Pod")]) {
+        return changes(&["spec", "containers"]);
+    }
+    is_one_of(object, &ROLL_OUT)
+        && changes(&["spec", "template"])
+        && object.node.lookup_str(&["spec", "updateStrategy", "type"]) != Some("OnDelete")
+}
+
+fn deletes_claims(object: &Resource, when: &str) -> bool {
+    let policy = object.node.lookup_str(&["spec", "persistentVolumeClaimRetentionPolicy", when]);
+    is_one_of(object, &[("apps", "StatefulSet")]) && policy == Some("Delete")
+}
+
+fn is_scaled_down(before: &Resource, after: &Resource) -> bool {
+    let replicas = |object: &Resource| {
+        let count = object.node.lookup(&["spec", "replicas"])?;
+        hydrant_yaml::to_json(count, DIALECT).ok()?.parse::<u64>().ok()
+    };
+    replicas(after).unwrap_or(1) < replicas(before).unwrap_or(1)
+}
+
+fn is_never_pruned(object: &Resource) -> bool {
+    let options = object.annotation("argocd.argoproj.io/sync-options").unwrap_or_default();
+    options.split(',').any(|option| option.trim() == "Prune=false")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Impact::{DeletesData, RestartsPods};
+    use super::*;
+    use crate::tests::parsed;
+    use crate::{Strays, changes};
+
+    #[track_caller]
+    fn check(
+        api_version: &str,
+        kind: &str,
+        before: &str,
+        after: Option<&str>,
+        expected: &[Impact],
+    ) {
+        let object = |rest| parsed(&format!("{{apiVersion: {api_version}, kind: {kind}, {rest}}}"));
+        let (before, after) = (object(before), after.map(object).unwrap_or_default());
+        assert_eq!(changes(&before, &after, Strays::Apart)[0].impacts(), expected);
+    }
+
+    #[test]
+    fn a_new_template_restarts_pods() {
+        let old = "spec: {replicas: 1, template: {a: 1}}";
+        check("apps/v1", "Deployment", old, Some("spec: {template: {a: 2}}"), &[RestartsPods]);
+        check("apps/v1", "Deployment", old, Some("spec: {replicas: 2, template: {a: 1}}"), &[]);
+        check("example.com/v1", "Deployment", old, Some("spec: {template: {a: 2}}"), &[]);
+        let manual = "spec: {template: {a: 2}, updateStrategy: {type: OnDelete}}";
+        check("apps/v1", "DaemonSet", old, Some(manual), &[]);
+    }
+
+    #[test]
+    fn pruning_what_holds_data_deletes_it() {
+        check("v1", "PersistentVolumeClaim", "", None, &[DeletesData]);
+        check("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", None, &[DeletesData]);
+        check("v1", "ConfigMap", "", None, &[]);
+        let kept = "metadata: {annotations: {argocd.argoproj.io/sync-options: 'A=b, Prune=false'}}";
+        check("v1", "Namespace", kept, None, &[]);
+    }
+
+    #[test]
+    fn a_stateful_set_deletes_claims_by_its_policy() {
+        let set = |replicas, when| {
+            format!(
+                "spec: {{replicas: {replicas}, persistentVolumeClaimRetentionPolicy: {{{when}: Delete}}}}"
+            )
+        };
+        let (two, three) = (set(2, "whenScaled"), set(3, "whenScaled"));
+        check("apps/v1", "StatefulSet", &three, Some(&two), &[DeletesData]);
+        check("apps/v1", "StatefulSet", &two, Some(&three), &[]);
+        check("apps/v1", "StatefulSet", &two, None, &[]);
+        check("apps/v1", "StatefulSet", &set(2, "whenDeleted"), None, &[DeletesData]);
+    }
+}
