@@ -11,6 +11,7 @@ mod keys;
 mod metadata;
 mod program;
 mod shamir;
+mod stand_in;
 mod tree;
 mod unseal;
 
@@ -20,6 +21,7 @@ use zeroize::Zeroizing;
 
 pub use keys::Keys;
 pub use program::Bounds;
+pub use stand_in::{StandIn, decrypt_if_able, stand_in};
 
 use crate::formats::Sealed;
 use crate::metadata::Metadata;

@@ -18,7 +18,7 @@ use hydrant_fetch::Fetcher;
 pub use hydrant_gotemplate::{STACK_BYTES, in_order, on_large_stack};
 use hydrant_host::{Command, Decrypted, Lock, Output, Path, Remote, Services, Source, Unlocked};
 use hydrant_sops::Bounds;
-pub use hydrant_sops::{Keys, decrypt_with};
+pub use hydrant_sops::{Keys, StandIn, decrypt_if_able, decrypt_with, stand_in};
 pub use kcl::{KCL_VERSION, install_kcl};
 pub use programs::{Programs, matches_pattern};
 
