@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use hydrant_argocd::{Cluster, Inventory, Settings};
-use hydrant_diag::{Result, ResultExt, error};
+use hydrant_diag::{Redactor, Result, ResultExt, error};
 use hydrant_host::Path;
 use hydrant_render::Parameters;
 use hydrant_sidecar::Replaced;
@@ -75,13 +75,17 @@ impl AppFlags {
 /// The apps at or below `top`, with whatever was decrypted on the way masked in their messages.
 pub(crate) fn inventory(checkout: &Checkout, top: &Path, settings: &Settings) -> Result<Inventory> {
     let outcome = checkout.with_host(|host| hydrant_argocd::discover(host, top, settings));
-    let mut inventory = outcome.result?;
-    for error in inventory.apps.iter_mut().filter_map(|app| app.definition.as_mut().err()) {
-        *error = outcome.redactor.error(error.clone());
-    }
-    let masked = inventory.warnings.into_iter().map(|warning| outcome.redactor.error(warning));
-    inventory.warnings = masked.chain(outcome.warnings).collect();
+    let mut inventory = masked(outcome.result?, &outcome.redactor);
+    inventory.warnings.extend(outcome.warnings);
     Ok(inventory)
+}
+
+pub(crate) fn masked(mut inventory: Inventory, redactor: &Redactor) -> Inventory {
+    for error in inventory.apps.iter_mut().filter_map(|app| app.definition.as_mut().err()) {
+        *error = redactor.error(error.clone());
+    }
+    inventory.warnings = inventory.warnings.into_iter().map(|one| redactor.error(one)).collect();
+    inventory
 }
 
 /// What git prints, or nothing: a folder without git or without commits has apps too.

@@ -10,6 +10,7 @@ mod input_file;
 mod memory;
 mod out_dir;
 mod parameter_flags;
+mod review;
 mod terminal;
 
 use std::process::ExitCode;

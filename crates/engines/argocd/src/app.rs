@@ -100,6 +100,12 @@ impl App {
         }
     }
 
+    /// The cluster, by its address or else its name, and the namespace. A folder has none.
+    pub fn destination(&self) -> Option<(&str, &str)> {
+        let Application { server, cluster_name, namespace, .. } = self.application()?;
+        Some((if server.is_empty() { cluster_name } else { server }, namespace))
+    }
+
     /// One for an app without a definition, so that opening it gives the reason.
     pub fn source_count(&self) -> usize {
         self.application().map_or(1, |application| application.sources.len())

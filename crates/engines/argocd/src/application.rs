@@ -22,8 +22,8 @@ pub(crate) struct Application {
     pub(crate) project: String,
     /// The destination's.
     pub(crate) namespace: String,
-    server: String,
-    cluster_name: String,
+    pub(crate) server: String,
+    pub(crate) cluster_name: String,
     /// Those that give objects.
     pub(crate) sources: Vec<Source>,
     /// Those that others can read files from, by their `ref`.

@@ -1,5 +1,7 @@
 //! The repository, on disk or at a commit, and the host through which a person's renders see it.
 
+mod reads;
+mod rehearsal;
 mod revision;
 mod services;
 
@@ -16,7 +18,11 @@ use hydrant_host::{Budget, Host, Path, Recorder, Trace, Tree};
 use hydrant_sandbox::{Confinement, Job};
 use hydrant_system::{DiskTree, Keys, Programs, System};
 
+pub(crate) use self::reads::{Edits, Reads};
+use self::rehearsal::Stage;
+pub(crate) use self::rehearsal::{Rehearsal, Unseen, Variation};
 use self::revision::Export;
+pub(crate) use self::revision::Sides;
 use self::services::UserServices;
 
 #[derive(Args, Clone, Default)]
@@ -40,6 +46,8 @@ pub(crate) struct Checkout {
     tree: Arc<dyn Tree>,
     /// Where programs run, if `tree` is not what is on the disk.
     export: Option<Arc<Export>>,
+    /// Only during a rehearsal.
+    stage: Option<Arc<Stage>>,
     variables: BTreeMap<String, String>,
     settings: Settings,
     allow_exec: bool,
@@ -71,7 +79,15 @@ impl Checkout {
         let mut settings = Settings::from_variables(|name| variables.get(name).cloned())?;
         settings.offline |= flags.offline;
         let tree = Arc::new(DiskTree::new(root.clone(), settings.limits));
-        Ok(Self { root, tree, export: None, variables, settings, allow_exec: flags.allow_exec })
+        Ok(Self {
+            root,
+            tree,
+            export: None,
+            stage: None,
+            variables,
+            settings,
+            allow_exec: flags.allow_exec,
+        })
     }
 
     /// With `variables` on top of the user's own.
@@ -113,6 +129,13 @@ impl Checkout {
                 .with_hint("name a folder that holds both it and the app with --root")
         })?;
         Path::new(inside.to_str().ok_or_else(|| error!("{} is not UTF-8", typed.display()))?)
+    }
+
+    /// The same for a path that only a commit may have.
+    pub(crate) fn path_of_maybe_absent(&self, typed: &DiskPath) -> Result<Path> {
+        let present = typed.ancestors().find(|path| path.exists());
+        let rest = present.and_then(|present| typed.strip_prefix(present).ok()).unwrap_or(typed);
+        self.path_of(present.unwrap_or(DiskPath::new(".")))?.join(&rest.to_string_lossy())
     }
 
     /// `typed` from the app's folder or, if nothing is there, from the current one.

@@ -7,7 +7,15 @@ use hydrant_diag::{Error, Result};
 use hydrant_system::{GitTree, Repository};
 use tempfile::TempDir;
 
-use super::Checkout;
+use super::{Checkout, Edits};
+
+/// A commit, the work tree as git would commit it, and how they differ.
+pub(crate) struct Sides {
+    pub(crate) commit: String,
+    pub(crate) before: Checkout,
+    pub(crate) after: Checkout,
+    pub(crate) edits: Edits,
+}
 
 /// A commit's files on the disk, written when the first program needs them.
 pub(super) struct Export {
@@ -32,6 +40,22 @@ impl Checkout {
         let repository = self.repository()?;
         let tree = GitTree::of_commit(&repository, &repository.commit(revision)?)?;
         Ok(self.over_commit(Arc::new(tree)))
+    }
+
+    /// From `revision`, or from where `HEAD` branched off it, to the work tree.
+    pub(crate) fn since(&self, revision: &str, from_merge_base: bool) -> Result<Sides> {
+        let repository = self.repository()?;
+        let commit = match from_merge_base {
+            true => repository.merge_base(revision)?,
+            false => repository.commit(revision)?,
+        };
+        let [before, after] = GitTree::of_commit_and_work_tree(&repository, &commit)?;
+        Ok(Sides {
+            commit,
+            edits: Edits::between(&before, &after),
+            before: self.over_commit(Arc::new(before)),
+            after: Self { tree: Arc::new(after), export: None, ..self.clone() },
+        })
     }
 
     pub(crate) fn repository(&self) -> Result<Arc<Repository>> {

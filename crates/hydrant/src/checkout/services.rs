@@ -15,11 +15,15 @@ pub(super) struct UserServices<'a> {
 
 impl Services for UserServices<'_> {
     fn now(&self) -> Duration {
-        self.system.now()
+        self.checkout.stage.as_ref().map_or_else(|| self.system.now(), |stage| stage.now())
     }
 
     fn random(&self, bytes: &mut [u8]) -> Result<()> {
-        self.system.random(bytes)
+        match &self.checkout.stage {
+            Some(stage) => stage.random(bytes),
+            None => self.system.random(bytes)?,
+        }
+        Ok(())
     }
 
     fn fetch(&self, remote: &Remote) -> Result<Source<'_>> {
@@ -27,7 +31,10 @@ impl Services for UserServices<'_> {
     }
 
     fn decrypt(&self, file: &Path, content: &[u8]) -> Result<Decrypted> {
-        self.system.decrypt(file, content)
+        match &self.checkout.stage {
+            Some(stage) => stage.decrypt(&self.system, file, content),
+            None => self.system.decrypt(file, content),
+        }
     }
 
     fn unlock(&self, lock: &Lock) -> Result<Unlocked> {
@@ -36,6 +43,9 @@ impl Services for UserServices<'_> {
 
     fn run(&self, command: Command<'_>, input: &[u8]) -> Result<Output> {
         let reads_disk = self.checkout.allow_exec && matches!(command, Command::Exec { .. });
+        if let Some(stage) = &self.checkout.stage {
+            stage.note_program(command, reads_disk);
+        }
         let Some(export) = self.checkout.export.as_ref().filter(|_| reads_disk) else {
             return self.system.run(command, input);
         };

@@ -2,6 +2,7 @@
 
 mod apps;
 mod completions;
+mod diff;
 mod function;
 mod health;
 mod install;
@@ -28,6 +29,7 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     Render(render::Render),
     Apps(apps::Apps),
+    Diff(diff::Diff),
     #[command(name = "fn")]
     Function(function::Function),
     Serve(serve::Serve),
@@ -47,6 +49,7 @@ impl Command {
         match self {
             Self::Render(command) => command.run(),
             Self::Apps(command) => command.run(),
+            Self::Diff(command) => command.run(),
             Self::Function(command) => command.run(),
             Self::Serve(command) => command.run(),
             Self::Health(command) => command.run(),
@@ -62,7 +65,7 @@ impl Command {
     /// The exit code for an error. It is 2 where 1 means a difference, as for `diff`.
     pub(crate) fn failure_code(&self) -> ExitCode {
         match self {
-            Self::Verify(_) => ExitCode::from(2),
+            Self::Diff(_) | Self::Verify(_) => ExitCode::from(2),
             Self::Live(command) if command.is_diff() => ExitCode::from(2),
             _ => ExitCode::FAILURE,
         }

@@ -4,6 +4,7 @@
 
 mod as_saved;
 mod deploy;
+mod diff;
 mod docs;
 mod function;
 #[cfg(target_os = "linux")]

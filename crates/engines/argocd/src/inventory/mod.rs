@@ -18,7 +18,7 @@ use self::family::{Family, Mention};
 use self::survey::Survey;
 use crate::{App, Settings};
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Inventory {
     /// In the order of their names.
     pub apps: Vec<App>,

@@ -10,16 +10,28 @@ use hydrant_yaml::Node;
 use crate::checkout::Checkout;
 use crate::terminal::{DIM, RED, YELLOW};
 
+/// One long cell does not push the columns of all the other rows apart.
+const WIDEST: usize = 48;
+
 pub(super) struct Row<'a> {
-    app: &'a App,
+    pub(super) app: &'a App,
     sources: Result<Vec<Summary>>,
     warnings: Vec<Warning>,
+    /// Each of these two is there if a flag asked for it.
+    pub(super) change: Option<&'static str>,
+    pub(super) generate_paths: Option<Result<String>>,
 }
 
 impl<'a> Row<'a> {
     pub(super) fn of(app: &'a App, checkout: &Checkout, settings: &Settings) -> Self {
         let outcome = checkout.with_host(|host| app.summaries(host, settings));
-        Self { app, sources: outcome.result, warnings: outcome.warnings }
+        Self {
+            app,
+            sources: outcome.result,
+            warnings: outcome.warnings,
+            change: None,
+            generate_paths: None,
+        }
     }
 
     fn cells(&self) -> [String; 4] {
@@ -40,7 +52,9 @@ impl<'a> Row<'a> {
             0 => file.to_string(),
             line => format!("{file}:{line}"),
         });
-        [self.app.name.clone(), engines.join(", "), places.join(", "), declared.unwrap_or_default()]
+        let change = self.change.filter(|&word| word != "changed").map(|word| format!(" ({word})"));
+        let name = self.app.name.clone() + &change.unwrap_or_default();
+        [name, engines.join(", "), places.join(", "), declared.unwrap_or_default()]
             .map(|cell| if cell.is_empty() { "-".to_owned() } else { one_line(&cell) })
     }
 
@@ -66,21 +80,26 @@ impl<'a> Row<'a> {
                 ("parent", parent.as_ref().map(text).unwrap_or_default()),
             ])
         });
-        let error = self.sources.as_ref().err().map(|error| text(error.headline()));
-        Node::mapping([
+        let failure = self.generate_paths.as_ref().and_then(|found| found.as_ref().err());
+        let error = self.sources.as_ref().err().or(failure).map(|error| text(error.headline()));
+        let mut node = Node::mapping([
             ("name", text(&self.app.name)),
             ("declared", declared.unwrap_or_default()),
             ("sources", Node::sequence(sources)),
             ("error", error.unwrap_or_default()),
             ("warnings", Node::sequence(self.warnings.iter().map(|one| text(one.headline())))),
-        ])
+        ]);
+        if let Some(change) = self.change {
+            node.insert("change", text(change));
+        }
+        if let Some(found) = &self.generate_paths {
+            node.insert("generatePaths", found.as_ref().map(text).unwrap_or_default());
+        }
+        node
     }
 }
 
 pub(super) fn table(rows: &[Row<'_>]) -> String {
-    /// One long cell does not push the columns of all the other rows apart.
-    const WIDEST: usize = 48;
-
     let heading = ["NAME", "ENGINE", "SOURCE", "DECLARED IN"].map(str::to_owned);
     let cells: Vec<_> = rows.iter().map(Row::cells).collect();
     let [first, second, third] = [0, 1, 2].map(|column| {
@@ -104,6 +123,21 @@ pub(super) fn table(rows: &[Row<'_>]) -> String {
         }
     }
     table
+}
+
+pub(super) fn generate_paths(rows: &[Row<'_>]) -> String {
+    let widths = rows.iter().map(|row| row.app.name.chars().count());
+    let width = widths.filter(|&width| width <= WIDEST).max().unwrap_or_default();
+    let line = |row: &Row<'_>| {
+        let value = match row.generate_paths.as_ref()? {
+            Ok(paths) => one_line(paths),
+            Err(error) => {
+                format!("{RED}cannot be rendered:{RED:#} {}", one_line(&error.headline()))
+            }
+        };
+        Some(format!("{:width$}  {value}\n", one_line(&row.app.name)))
+    };
+    rows.iter().filter_map(line).collect()
 }
 
 pub(super) fn json(rows: &[Row<'_>]) -> Result<String> {

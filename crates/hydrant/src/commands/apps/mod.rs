@@ -1,17 +1,20 @@
 //! `hydrant apps`: what a repository deploys.
 
+mod inputs;
 mod listing;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
+use hydrant_argocd::Settings;
 use hydrant_diag::Result;
 
 use self::listing::Row;
 use crate::app_flags::{self, AppFlags};
 use crate::checkout::{Checkout, CheckoutFlags};
 use crate::parameter_flags::SharedFlags;
+use crate::review::Review;
 use crate::terminal;
 
 const AFTER_HELP: &str = "\
@@ -20,8 +23,9 @@ else uses. One that cannot be rendered is listed with the reason.
 
 Exit codes: 0 listed; 1 the repository could not be read; 2 wrong usage.
 
-Example:
-  hydrant apps --clusters clusters.yaml --output json";
+Examples:
+  hydrant apps --clusters clusters.yaml --output json
+  hydrant apps --changed origin/main --merge-base";
 
 /// List the repository's apps
 #[derive(Args)]
@@ -30,6 +34,18 @@ pub(crate) struct Apps {
     /// The folder to search, or a file of Applications
     #[arg(default_value = ".")]
     path: PathBuf,
+
+    /// Only the apps whose inputs differ between this commit and the work tree
+    #[arg(long, value_name = "REF")]
+    changed: Option<String>,
+
+    /// Compare with the commit at which HEAD branched off REF, as a pull request does
+    #[arg(long, requires = "changed")]
+    merge_base: bool,
+
+    /// Render each app, and give its value for Argo CD's annotation manifest-generate-paths
+    #[arg(long, conflicts_with = "changed")]
+    generate_paths: bool,
 
     /// How to write the list
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
@@ -58,14 +74,38 @@ impl Apps {
     pub(crate) fn run(self) -> Result<ExitCode> {
         let checkout = Checkout::around(&self.path, &self.checkout)?;
         let settings = self.applications.settings(&checkout, self.parameters.resolve()?)?;
-        let inventory = app_flags::inventory(&checkout, &checkout.path_of(&self.path)?, &settings)?;
-        terminal::print_warnings(&inventory.warnings, None);
-        let rows: Vec<_> =
-            inventory.apps.iter().map(|app| Row::of(app, &checkout, &settings)).collect();
-        match self.output {
-            Output::Text => terminal::print_styled(&listing::table(&rows))?,
-            Output::Json => terminal::print_data([listing::json(&rows)?])?,
+        match &self.changed {
+            Some(revision) => self.list_changed(&checkout, revision, settings)?,
+            None => self.list_all(&checkout, &settings)?,
         }
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn list_all(&self, checkout: &Checkout, settings: &Settings) -> Result<()> {
+        let inventory = app_flags::inventory(checkout, &checkout.path_of(&self.path)?, settings)?;
+        terminal::print_warnings(&inventory.warnings, None);
+        let mut rows: Vec<_> =
+            inventory.apps.iter().map(|app| Row::of(app, checkout, settings)).collect();
+        if self.generate_paths {
+            inputs::add_generate_paths(&mut rows, checkout, settings)?;
+        }
+        self.print(&rows)
+    }
+
+    fn list_changed(&self, checkout: &Checkout, revision: &str, settings: Settings) -> Result<()> {
+        let sides = checkout.since(revision, self.merge_base)?;
+        let review = Review::new(sides, &checkout.path_of(&self.path)?, settings, None)?;
+        terminal::print_warnings(&review.warnings, None);
+        self.print(&inputs::changed(&review)?)
+    }
+
+    fn print(&self, rows: &[Row<'_>]) -> Result<()> {
+        match self.output {
+            Output::Text if self.generate_paths => {
+                terminal::print_styled(&listing::generate_paths(rows))
+            }
+            Output::Text => terminal::print_styled(&listing::table(rows)),
+            Output::Json => terminal::print_data([listing::json(rows)?]),
+        }
     }
 }

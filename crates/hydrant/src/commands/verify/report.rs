@@ -11,7 +11,7 @@ use hydrant_render::DIALECT;
 use hydrant_yaml::Node;
 
 use super::judge::{Times, Verdict};
-use crate::terminal::{DIM, GREEN, RED, YELLOW};
+use crate::terminal::{DIM, GREEN, RED, YELLOW, counted};
 
 const MOST_LINES: usize = 40;
 const LONGEST_LINE: usize = 400;
@@ -96,10 +96,6 @@ fn both(times: &Times) -> String {
 
 fn millis(time: Duration) -> String {
     format!("{:.1} ms", time.as_secs_f64() * 1000.0)
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 #[derive(Default)]

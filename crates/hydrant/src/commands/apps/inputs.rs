@@ -1,0 +1,66 @@
+//! What `apps` learns from the files that each render reads.
+
+use hydrant_argocd::{App, Settings};
+use hydrant_diag::{ErrorKind, Result};
+
+use super::listing::Row;
+use crate::checkout::{Checkout, Variation};
+use crate::review::{Pair, Review};
+use crate::terminal;
+
+/// The apps that the change reaches.
+pub(super) fn changed(review: &Review) -> Result<Vec<Row<'_>>> {
+    let mut rows = Vec::new();
+    let pairs = Vec::from_iter(review.pairs.iter().filter(|_| !review.sides.edits.is_empty()));
+    let row = |&pair: &_| changed_row(review, pair);
+    hydrant_system::in_order(&pairs, None, row, |_, row| {
+        rows.extend(row);
+        Ok(())
+    })?;
+    Ok(rows)
+}
+
+fn changed_row<'a>(review: &Review, pair: &'a Pair) -> Option<Row<'a>> {
+    let Review { sides, settings, .. } = review;
+    let (change, side) = match (&pair.before, &pair.after) {
+        (_, None) => ("removed", &sides.before),
+        (None, _) => ("added", &sides.after),
+        (_, Some(app)) => {
+            let render = review.render(&sides.after, app, Variation::None);
+            // Elsewhere it may get further, and read what changed.
+            let is_cut_short = render.outcome.result.as_ref().is_err_and(|error| {
+                matches!(
+                    error.kind(),
+                    ErrorKind::Offline | ErrorKind::Unavailable | ErrorKind::Limit
+                )
+            });
+            (is_cut_short || review.reaches(pair, &render)).then_some(("changed", &sides.after))?
+        }
+    };
+    let mut row = Row::of(pair.apps().next()?, side, settings);
+    row.change = Some(change);
+    Some(row)
+}
+
+pub(super) fn add_generate_paths(
+    rows: &mut [Row<'_>],
+    checkout: &Checkout,
+    settings: &Settings,
+) -> Result<()> {
+    let apps: Vec<&App> = rows.iter().map(|row| row.app).collect();
+    let find = |app: &&App| {
+        let render =
+            checkout.rehearse(Variation::None, |host| app.render(host, settings).map(drop));
+        render.outcome.result.map(|()| render.reads.generate_paths(checkout).join(";"))
+    };
+    let (mut rows, progress) = (rows.iter_mut(), terminal::progress_bar(apps.len()));
+    hydrant_system::in_order(&apps, None, find, |_, found| {
+        progress.inc(1);
+        if let Some(row) = rows.next() {
+            row.generate_paths = Some(found);
+        }
+        Ok(())
+    })?;
+    progress.finish_and_clear();
+    Ok(())
+}

@@ -1,0 +1,133 @@
+//! The report for a pull request's comment.
+//!
+//! Users' text is only ever in a code span, a code block or an escaped `<code>`, where it makes no
+//! link, image, mention or markup. What does not fit is left out whole, so no block is left open.
+
+use hydrant_compare::{Impact, printable};
+
+use super::report::{AppDiff, ObjectDiff, Report, Status, phrase};
+use crate::terminal::counted;
+
+/// With it, a job finds its earlier comment.
+const MARKER: &str = "<!-- hydrant diff -->";
+/// Enough for the title and the last line.
+pub(super) const FEWEST_BYTES: u64 = 1000;
+const LAST_LINE_BYTES: usize = 200;
+const END_OF_APP: &str = "</details>\n\n";
+
+/// Within `most_bytes`, which goes first to the alerts, then to the apps' names, then to objects.
+pub(super) fn within(report: &Report, most_bytes: usize) -> String {
+    let base = report.base.get(..12).unwrap_or(&report.base);
+    let mut text = format!("{MARKER}\n### Changes since `{base}`\n\n{}.\n\n", report.summary());
+    let mut room = Room(most_bytes.saturating_sub(text.len() + LAST_LINE_BYTES));
+
+    let alerts = alerts(report);
+    let shown_alerts = room.with_half(|half| half.fit(&alerts, 0));
+    text.extend(shown_alerts.iter().map(|&place| &*alerts[place]));
+    if !shown_alerts.is_empty() {
+        text.push('\n');
+    }
+
+    let mut apps = Vec::from_iter(&report.apps);
+    apps.sort_by_key(|app| (app.status != Status::Failed, app.status == Status::NotCompared));
+    let heads = Vec::from_iter(apps.iter().map(|app| head(app)));
+    let shown_apps = room.with_half(|half| half.fit(&heads, END_OF_APP.len()));
+
+    let mut missing_parts = 0;
+    for &place in &shown_apps {
+        let parts = parts(apps[place]);
+        let shown = room.fit(&parts, 0);
+        missing_parts += parts.len() - shown.len();
+        text += &heads[place];
+        text.extend(shown.iter().map(|&place| &*parts[place]));
+        text += END_OF_APP;
+    }
+
+    let missing = [
+        (alerts.len() - shown_alerts.len(), "alert"),
+        (apps.len() - shown_apps.len(), "app"),
+        (missing_parts, "detail"),
+    ];
+    let missing = missing.iter().filter(|(count, _)| *count > 0);
+    let missing = Vec::from_iter(missing.map(|&(count, noun)| counted(count, noun))).join(", ");
+    if !missing.is_empty() {
+        text += &format!("Left out for size: {missing}. `hydrant diff {base}` shows everything.\n");
+    }
+    text
+}
+
+/// The bytes that are left.
+struct Room(usize);
+
+impl Room {
+    /// The places of the `pieces` that fit, each of which needs `extra` more. A large one does not
+    /// keep out the small ones after it.
+    fn fit(&mut self, pieces: &[String], extra: usize) -> Vec<usize> {
+        let mut fits = |piece: &String| {
+            self.0.checked_sub(piece.len() + extra).inspect(|&left| self.0 = left).is_some()
+        };
+        (0..pieces.len()).filter(|&place| fits(&pieces[place])).collect()
+    }
+
+    fn with_half<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (mut half, kept) = (Self(self.0 / 2), self.0 - self.0 / 2);
+        let done = work(&mut half);
+        self.0 = kept + half.0;
+        done
+    }
+}
+
+/// What a reviewer must see without opening anything.
+fn alerts(report: &Report) -> Vec<String> {
+    let mut alerts = Vec::new();
+    for app in &report.apps {
+        let deleting = app.objects.iter().filter(|one| one.marks.contains(&Impact::DeletesData));
+        alerts.extend(deleting.map(|object| {
+            format!("- **Deletes data:** {} in {}\n", span(&object.title()), span(&app.name))
+        }));
+    }
+    let failed = report.apps.iter().filter(|app| app.status == Status::Failed);
+    alerts.extend(failed.map(|app| format!("- **Does not render:** {}\n", span(&app.name))));
+    alerts.extend(report.warnings.iter().map(|one| format!("- Warning: {}\n", span(one))));
+    alerts
+}
+
+fn head(app: &AppDiff) -> String {
+    let escape = |one: char| match one {
+        _ if one.is_alphanumeric() || " -./".contains(one) => one.to_string(),
+        _ => format!("&#{};", u32::from(one)),
+    };
+    let name = String::from_iter(printable(&app.name).chars().map(escape));
+    format!("<details><summary><code>{name}</code>: {}</summary>\n\n", app.summary())
+}
+
+fn parts(app: &AppDiff) -> Vec<String> {
+    let error = app.error.iter().map(|error| block("text", error));
+    let warnings = app.warnings.iter().map(|warning| block("text", &format!("warning: {warning}")));
+    let unseen =
+        app.unseen.iter().map(|file| block("text", &format!("unseen: {}", file.describe())));
+    error.chain(warnings).chain(unseen).chain(app.objects.iter().map(object)).collect()
+}
+
+fn object(object: &ObjectDiff) -> String {
+    let marks =
+        String::from_iter(object.marks.iter().map(|&mark| format!(", **{}**", phrase(mark))));
+    let (title, status) = (span(&object.title()), object.status.word());
+    format!("Object {title}: {status}{marks}\n\n{}", block("diff", &object.diff))
+}
+
+fn span(text: &str) -> String {
+    let ticks = "`".repeat(most_backticks(text) + 1);
+    let gap = if ticks.len() > 1 || text.is_empty() { " " } else { "" };
+    format!("{ticks}{gap}{}{gap}{ticks}", printable(text))
+}
+
+fn block(language: &str, text: &str) -> String {
+    let fence = "`".repeat(most_backticks(text).max(2) + 1);
+    let lines = String::from_iter(text.lines().map(|line| printable(line) + "\n"));
+    format!("{fence}{language}\n{lines}{fence}\n\n")
+}
+
+fn most_backticks(text: &str) -> usize {
+    text.split(|one| one != '`').map(str::len).max().unwrap_or(0)
+}

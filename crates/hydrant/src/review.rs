@@ -1,0 +1,155 @@
+//! The apps of a commit and of the work tree, and which of them a change reaches.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZero;
+
+use hydrant_argocd::{App, Inventory, Settings};
+use hydrant_diag::{Error, Redactor, Result, ResultExt, error};
+use hydrant_host::{Host, Path};
+use hydrant_krm::{Resource, Schema, Scope};
+
+use crate::app_flags;
+use crate::checkout::{Checkout, Rehearsal, Sides, Variation};
+
+pub(crate) type Render = Rehearsal<Vec<Resource>>;
+
+pub(crate) struct Review {
+    pub(crate) sides: Sides,
+    pub(crate) settings: Settings,
+    /// In the order of their names.
+    pub(crate) pairs: Vec<Pair>,
+    pub(crate) warnings: Vec<Error>,
+    /// An app of apps may hand what it decrypted to its children.
+    pub(crate) redactor: Redactor,
+}
+
+/// One app. It is on at least one side.
+pub(crate) struct Pair {
+    pub(crate) before: Option<App>,
+    pub(crate) after: Option<App>,
+}
+
+impl Review {
+    /// Of the apps at or below `top`.
+    pub(crate) fn new(
+        sides: Sides,
+        top: &Path,
+        settings: Settings,
+        jobs: Option<NonZero<usize>>,
+    ) -> Result<Self> {
+        let discover = |checkout: &&Checkout| {
+            let work = |host: &dyn Host| match host.kind(top)? {
+                Some(_) => hydrant_argocd::discover(host, top, &settings).map(Some),
+                None => Ok(None),
+            };
+            checkout.rehearse(Variation::None, work).outcome
+        };
+        let (mut found, mut redactor) = (Vec::new(), Redactor::default());
+        hydrant_system::in_order(&[&sides.after, &sides.before], jobs, discover, |_, outcome| {
+            redactor.merge(&outcome.redactor);
+            let inventory = if found.is_empty() {
+                outcome.result
+            } else {
+                outcome.result.context("at the commit")
+            }?;
+            found.push(
+                inventory
+                    .map(|inventory| app_flags::masked(inventory, &redactor))
+                    .unwrap_or_default(),
+            );
+            Ok(())
+        })?;
+        let (before, mut after) =
+            (found.pop().unwrap_or_default(), found.pop().unwrap_or_default());
+
+        let mut warnings = std::mem::take(&mut after.warnings);
+        let submodules = sides.edits.unseen_submodules.iter();
+        warnings.extend(
+            submodules.map(|path| error!("submodule {path} changed, and is not checked out")),
+        );
+        Ok(Self { pairs: paired(before, after), sides, settings, warnings, redactor })
+    }
+
+    /// Each object has the namespace that it would get in the cluster.
+    pub(crate) fn render(&self, side: &Checkout, app: &App, variation: Variation) -> Render {
+        let mut render = side.rehearse(variation, |host| {
+            let mut objects = app.render(host, &self.settings)?;
+            hydrant_render::to_json(&objects, host.limits())?;
+            let namespace = app.destination().map_or("", |(_, namespace)| namespace);
+            for object in
+                objects.iter_mut().filter(|one| one.namespace().is_empty() && !namespace.is_empty())
+            {
+                if Schema::default().scope(object.id()) == Some(Scope::Namespace) {
+                    object.set_namespace(namespace);
+                }
+            }
+            Ok(objects)
+        });
+        render.outcome.result = render.outcome.result.map_err(|error| self.redactor.error(error));
+        render
+    }
+
+    /// Whether the app, whose `render` in the work tree is given, may be other at the commit.
+    pub(crate) fn reaches(&self, pair: &Pair, render: &Render) -> bool {
+        let (Some(before), Some(after)) = (&pair.before, &pair.after) else { return true };
+        let edits = &self.sides.edits;
+        // A render that failed did not get to read all of its files.
+        let is_edited = || after.paths.iter().any(|folder| edits.are_below(folder.as_str()));
+        !before.has_same_definition(after)
+            || edits.touch(&render.reads)
+            || render.outcome.result.is_err() && is_edited()
+    }
+}
+
+impl Pair {
+    pub(crate) fn apps(&self) -> impl Iterator<Item = &App> {
+        self.after.iter().chain(&self.before)
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.apps().next().map_or("", |app| &app.name)
+    }
+
+    /// Whether its folder or its declaration is at or below `path`, or its folder holds `path`.
+    pub(crate) fn is_at(&self, path: &Path) -> bool {
+        self.apps().any(|app| {
+            app.declared.as_ref().is_some_and(|declared| declared.file.starts_with(path))
+                || app
+                    .paths
+                    .iter()
+                    .any(|folder| folder.starts_with(path) || path.starts_with(folder))
+        })
+    }
+}
+
+fn paired(before: Inventory, after: Inventory) -> Vec<Pair> {
+    let [old_folders, new_folders] = [&before, &after]
+        .map(|side| BTreeSet::from_iter(side.folders.iter().map(|folder| folder.path.clone())));
+    let is_folder_among = |app: &App, folders: &BTreeSet<Path>| {
+        app.declared.is_none() && app.paths.iter().all(|path| folders.contains(path))
+    };
+    let mut old: BTreeMap<_, _> =
+        before.apps.into_iter().map(|app| (app.name.clone(), app)).collect();
+    let by_name = |app: App| {
+        // A folder may have the name of the Application that once deployed it.
+        let is_alike =
+            old.get(&app.name).is_some_and(|it| it.declared.is_some() == app.declared.is_some());
+        Pair { before: is_alike.then(|| old.remove(&app.name)).flatten(), after: Some(app) }
+    };
+    let mut pairs: Vec<_> = after.apps.into_iter().map(by_name).collect();
+
+    // An app's name grows when it gets a namesake. And a folder is neither added nor removed when
+    // it only stops or starts being used by another app.
+    for Pair { before, after } in pairs.iter_mut().filter(|pair| pair.before.is_none()) {
+        let Some(app) = after else { continue };
+        let is_twin = |other: &&App| other.definition.is_ok() && other.has_same_definition(app);
+        *before = match old.values().find(is_twin).map(|twin| twin.name.clone()) {
+            Some(name) => old.remove(&name),
+            None => is_folder_among(app, &old_folders).then(|| app.clone()),
+        };
+    }
+    let removed = old.into_values().filter(|app| !is_folder_among(app, &new_folders));
+    pairs.extend(removed.map(|app| Pair { before: Some(app), after: None }));
+    pairs.sort_by(|left, right| left.name().cmp(right.name()));
+    pairs
+}
