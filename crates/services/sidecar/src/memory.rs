@@ -19,6 +19,8 @@ pub(crate) struct Plan {
     /// For all workers and other programs together.
     pub(crate) worker_bytes: u64,
     pub(crate) workers: usize,
+    /// How much of a repository is worth keeping in the page cache, which the kernel can take back.
+    pub(crate) repository_bytes: u64,
 }
 
 impl Plan {
@@ -44,7 +46,7 @@ impl Plan {
         let fitting = usize::try_from(worker_bytes / SMALLEST_SLOT).unwrap_or(usize::MAX);
         // Two even on one processor, so that a slow download does not hold up every other app.
         let workers = workers.map_or(processors.max(2).min(fitting).max(1), NonZero::get);
-        Ok(Self { cache_bytes, worker_bytes, workers })
+        Ok(Self { cache_bytes, worker_bytes, workers, repository_bytes: total_bytes / 4 })
     }
 }
 

@@ -129,7 +129,8 @@ impl Plugin {
             upload.verify(metadata).context("the repository's archive")?;
             return Ok(RepositoryResponse::default().encode_to_vec().into());
         }
-        let spool = Spool::receive(&mut upload, &self.state.scratch_folder, self.state.limits);
+        let State { scratch_folder, repository_bytes, limits, .. } = &*self.state;
+        let spool = Spool::receive(&mut upload, scratch_folder, *repository_bytes, *limits);
         // A wrong checksum explains whatever else is wrong.
         let spool = upload.verify(metadata).and(spool).context("the repository's archive")?;
 

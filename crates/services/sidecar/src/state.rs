@@ -37,6 +37,7 @@ pub struct Settings {
 pub(crate) struct State {
     pub(crate) limits: Limits,
     pub(crate) scratch_folder: PathBuf,
+    pub(crate) repository_bytes: u64,
     pub(crate) fetch_settings: hydrant_fetch::Settings,
     pub(crate) replaced_settings: Variables,
     pub(crate) tenants: Tenants,
@@ -78,6 +79,7 @@ impl State {
         let state = Self {
             limits: Limits::from_variables(variable)?,
             scratch_folder,
+            repository_bytes: plan.repository_bytes,
             fetch_settings,
             replaced_settings: replaced_settings.into_iter().flatten().collect(),
             tenants: Tenants::new(settings.config_file.clone(), environment.clone())?,

@@ -9,6 +9,7 @@ use hydrant_diag::{Error, Limit, Limits, Result, ResultExt, bail, error};
 use tar::EntryType;
 
 use super::listing::{Content, Entry, Extent};
+use super::sink::Sink;
 use super::unusable;
 use super::writer::Writer;
 
@@ -19,11 +20,11 @@ const HEADER_BYTES: u64 = 1 << 20;
 /// Linux's `PATH_MAX`: nothing longer can come from a checkout.
 const PATH_BYTES: usize = 4096;
 
-pub(super) fn fill(file: File, archive: impl BufRead, limits: &Limits) -> Result<File> {
+pub(super) fn fill(sink: Sink, archive: impl BufRead, limits: &Limits) -> Result<File> {
     let allowance = Cell::new(HEADER_BYTES);
     let inflated = BufReader::with_capacity(INFLATED_BYTES, MultiGzDecoder::new(archive));
     let mut tar = tar::Archive::new(Rationed { source: inflated, allowance: &allowance });
-    let mut writer = Writer::new(file, *limits);
+    let mut writer = Writer::new(sink, *limits);
     let mut content_bytes = 0u64;
 
     for (entry, count) in tar.entries().map_err(corrupt)?.zip(1..) {

@@ -6,6 +6,7 @@
 
 mod intake;
 mod listing;
+mod sink;
 #[cfg(test)]
 mod tests;
 mod writer;
@@ -33,10 +34,15 @@ pub(crate) struct Spool {
 }
 
 impl Spool {
-    /// Reads a `.tgz` into a new file in `folder`.
-    pub(crate) fn receive(archive: impl BufRead, folder: &Path, limits: Limits) -> Result<Self> {
+    /// Reads a `.tgz` into a new file in `folder`. The page cache is given its first `cached_bytes`.
+    pub(crate) fn receive(
+        archive: impl BufRead,
+        folder: &Path,
+        cached_bytes: u64,
+        limits: Limits,
+    ) -> Result<Self> {
         let file = tempfile::tempfile_in(folder).map_err(unusable)?;
-        Self::open(intake::fill(file, archive, &limits)?, limits)
+        Self::open(intake::fill(sink::Sink::new(file, cached_bytes), archive, &limits)?, limits)
     }
 
     /// Takes a file from [`Self::share`].

@@ -28,7 +28,7 @@ fn archive(entries: &[(&str, EntryType, &str)]) -> Vec<u8> {
 }
 
 fn receive(archive: &[u8], limits: Limits) -> Result<Spool> {
-    Spool::receive(archive, &std::env::temp_dir(), limits)
+    Spool::receive(archive, &std::env::temp_dir(), 1 << 20, limits)
 }
 
 fn files_below(spool: &Spool, folder: &str) -> BTreeMap<String, String> {
@@ -67,6 +67,15 @@ fn each_kind_of_entry_is_read_back() {
     assert_eq!(spool.link_target("a/link").unwrap(), "../b");
     assert_eq!(spool.list("empty").unwrap(), []);
     assert_eq!(spool.kind("a/missing").unwrap(), None);
+}
+
+#[test]
+fn what_is_written_past_the_page_cache_is_read_back() {
+    // Coming back to a folder writes a piece that is not whole.
+    let files = ["a/1", "b/2", "a/3", "c"].map(|path| (path, format!("{path} é").repeat(400_001)));
+    let entries = files.each_ref().map(|(path, text)| (*path, Regular, text.as_str()));
+    let spool = receive(&archive(&entries), Limits::default()).unwrap();
+    assert!(files_below(&spool, "") == files.map(|(path, text)| (path.to_owned(), text)).into());
 }
 
 #[test]

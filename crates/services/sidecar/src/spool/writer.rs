@@ -1,38 +1,26 @@
 //! Appends contents and listings to the spool.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 
 use hydrant_diag::{Error, Limit, Limits, Result, bail};
 
 use super::listing::{self, Content, Entry, Extent, Listing};
+use super::sink::Sink;
 use super::unusable;
-
-const BUFFER_BYTES: usize = 256 << 10;
 
 /// Holds only the folders on the way to the latest entry. Argo CD packs depth first, so each
 /// listing is written once; in any other order a listing is read back and written again.
 pub(super) struct Writer {
-    file: File,
+    sink: Sink,
     limits: Limits,
-    buffer: Box<[u8]>,
-    buffered: usize,
-    flushed: u64,
     root: Listing,
     open_folders: Vec<(String, Listing)>,
 }
 
 impl Writer {
-    pub(super) fn new(file: File, limits: Limits) -> Self {
-        Self {
-            file,
-            limits,
-            buffer: vec![0; BUFFER_BYTES].into(),
-            buffered: 0,
-            flushed: 0,
-            root: Listing::new(),
-            open_folders: Vec::new(),
-        }
+    pub(super) fn new(sink: Sink, limits: Limits) -> Self {
+        Self { sink, limits, root: Listing::new(), open_folders: Vec::new() }
     }
 
     /// Copies all of `source`, whose failure becomes an error through `unreadable`.
@@ -41,14 +29,14 @@ impl Writer {
         mut source: impl Read,
         unreadable: fn(io::Error) -> Error,
     ) -> Result<Extent> {
-        let offset = self.position();
+        let offset = self.sink.position();
         loop {
-            if self.buffered == self.buffer.len() {
+            if self.sink.room().is_empty() {
                 self.flush()?;
             }
-            match source.read(&mut self.buffer[self.buffered..]).map_err(unreadable)? {
-                0 => return Ok(Extent { offset, length: self.position() - offset }),
-                count => self.buffered += count,
+            match source.read(self.sink.room()).map_err(unreadable)? {
+                0 => return Ok(Extent { offset, length: self.sink.position() - offset }),
+                count => self.sink.advance(count),
             }
         }
     }
@@ -78,7 +66,7 @@ impl Writer {
                 None => Listing::new(),
                 Some(Entry { content: Content::Folder, extent }) => {
                     self.flush()?;
-                    listing::read(&self.file, extent).map_err(unusable)?
+                    listing::read(&self.sink.file, extent).map_err(unusable)?
                 }
                 Some(_) => bail!("{name:?} is not a folder"),
             };
@@ -94,7 +82,7 @@ impl Writer {
         self.append(listing::encode(&self.root).as_slice(), unusable)?.encode(&mut footer);
         self.append(footer.as_slice(), unusable)?;
         self.flush()?;
-        Ok(self.file)
+        Ok(self.sink.file)
     }
 
     fn close_folder(&mut self) -> Result<()> {
@@ -109,14 +97,8 @@ impl Writer {
         self.open_folders.last_mut().map_or(&mut self.root, |(_, listing)| listing)
     }
 
-    fn position(&self) -> u64 {
-        self.flushed + self.buffered as u64
-    }
-
     fn flush(&mut self) -> Result<()> {
-        self.limits.check(Limit::ArchiveBytes, self.position())?;
-        self.file.write_all(&self.buffer[..self.buffered]).map_err(unusable)?;
-        (self.flushed, self.buffered) = (self.position(), 0);
-        Ok(())
+        self.limits.check(Limit::ArchiveBytes, self.sink.position())?;
+        self.sink.flush().map_err(unusable)
     }
 }
