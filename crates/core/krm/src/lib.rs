@@ -47,7 +47,7 @@ pub use replace::{
 pub use resource::{History, LOCAL_CONFIG, Origin, Placement, PreviousId, Resource};
 pub use resource_list::ResourceList;
 pub use schema::{Schema, Scope};
-pub use select::{LabelSelector, Matcher, Selector};
+pub use select::{LabelSelector, Matcher, Selector, TargetIndex};
 
 /// How Kustomize and kpt type a resource's scalars.
 pub const DIALECT: hydrant_yaml::Dialect = hydrant_yaml::Dialect::V3;

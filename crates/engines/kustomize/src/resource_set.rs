@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use hydrant_diag::{Error, Result};
-use hydrant_krm::{Id, Matcher, Resource, Schema};
+use hydrant_krm::{Id, Matcher, Resource, Schema, TargetIndex};
 
 /// A position in a [`ResourceSet`], valid until all of the set is next borrowed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,6 +18,8 @@ pub(crate) struct ResourceSet {
     /// A deleted resource stays, with a null node, until all of the set is next borrowed.
     resources: Vec<Resource>,
     index: Option<Index>,
+    /// For selectors with no literal name.
+    targets: TargetIndex,
 }
 
 /// From the hash of any name or any effective identity that a resource has had.
@@ -38,6 +40,7 @@ impl ResourceSet {
         }
         let slot = Slot(self.resources.len());
         self.index.get_or_insert_default().add(slot, &resource, schema);
+        self.targets.update(slot.0, &resource);
         self.resources.push(resource);
         Ok(())
     }
@@ -88,7 +91,10 @@ impl ResourceSet {
         let matches = |resource: &Resource| matcher.matches(resource, schema);
         match matcher.literal_name() {
             Some(name) => self.find(key_of(name), schema, matches),
-            None => self.live((0..self.resources.len()).map(Slot), matches),
+            None => {
+                let candidates = self.targets.candidates(&self.resources, matcher);
+                self.live(candidates.into_iter().map(Slot), matches)
+            }
         }
     }
 
@@ -104,16 +110,18 @@ impl ResourceSet {
         if let Some(index) = &mut self.index {
             index.add(slot, resource, schema);
         }
+        self.targets.update(slot.0, resource);
         result
     }
 
     /// For changes that touch no identity.
     pub(crate) fn contents_mut(&mut self) -> impl Iterator<Item = &mut Resource> {
+        self.targets = TargetIndex::default();
         self.resources.iter_mut().filter(|resource| !resource.node.is_null())
     }
 
     pub(crate) fn all_mut(&mut self) -> &mut Vec<Resource> {
-        self.index = None;
+        (self.index, self.targets) = Default::default();
         self.resources.retain(|resource| !resource.node.is_null());
         &mut self.resources
     }

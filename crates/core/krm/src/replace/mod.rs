@@ -8,7 +8,7 @@ use hydrant_diag::{Limits, Result, ResultExt, bail};
 use hydrant_yaml::{Node, Text};
 use serde::Deserialize;
 
-use crate::{Id, Matcher, Resource, Selector, scalar};
+use crate::{Id, Matcher, Resource, Selector, TargetIndex, scalar};
 use write::Write;
 
 const DEFAULT_PATH: &str = "metadata.name";
@@ -89,6 +89,7 @@ struct Objects<'a> {
     by_name: HashMap<Text, Vec<usize>>,
     by_kind: HashMap<Text, Vec<usize>>,
     targeting: Targeting,
+    targets: TargetIndex,
     limits: &'a Limits,
 }
 
@@ -100,13 +101,14 @@ struct Value<'a> {
 
 impl<'a> Objects<'a> {
     fn new(resources: &'a mut [Resource], targeting: Targeting, limits: &'a Limits) -> Self {
-        let (by_name, by_kind) = Default::default();
-        let mut objects = Self { resources, by_name, by_kind, targeting, limits };
+        let (by_name, by_kind, targets) = Default::default();
+        let mut objects = Self { resources, by_name, by_kind, targeting, targets, limits };
         (0..objects.resources.len()).for_each(|position| objects.index(position));
         objects
     }
 
     fn index(&mut self, position: usize) {
+        self.targets.update(position, &self.resources[position]);
         for id in self.resources[position].ids() {
             for (index, key) in [(&mut self.by_name, id.name), (&mut self.by_kind, id.kind)] {
                 let positions = index.entry(key.into()).or_default();
@@ -178,7 +180,11 @@ impl<'a> Objects<'a> {
             if target.field_paths.is_empty() { &default_paths[..] } else { &target.field_paths };
         let paths: Vec<_> = paths.iter().map(|text| (text, path::parse(text))).collect();
 
-        for position in self.candidates(select.literal_name(), select.literal_kind()) {
+        let candidates = match select.literal_name() {
+            Some(name) => self.candidates(Some(name), None),
+            None => self.targets.candidates(self.resources, &select),
+        };
+        for position in candidates {
             let resource = &mut self.resources[position];
             if !is_target(resource, &select, &rejects) {
                 continue;

@@ -33,6 +33,15 @@ impl LabelSelector {
         self.requirements.is_empty()
     }
 
+    /// The keys that a match must have, each with its possible values if those are listed.
+    pub(super) fn required(&self) -> impl Iterator<Item = (&str, Option<&[String]>)> {
+        self.requirements.iter().filter_map(|(key, test)| match test {
+            Test::OneOf(values) => Some((key.as_str(), Some(values.as_slice()))),
+            Test::Present | Test::Above(_) | Test::Below(_) => Some((key.as_str(), None)),
+            Test::Absent | Test::NoneOf(_) => None,
+        })
+    }
+
     /// Whether the labels that `value_of` looks up meet every requirement.
     pub fn matches<'a>(&self, value_of: impl Fn(&str) -> Option<&'a str>) -> bool {
         self.requirements.iter().all(|(key, test)| test.passes(value_of(key)))

@@ -1,5 +1,6 @@
 //! Choosing objects: Kustomize's `target`, `select` and `reject`.
 
+mod index;
 mod labels;
 mod pattern;
 
@@ -8,6 +9,7 @@ use std::fmt::{self, Display};
 use hydrant_diag::Result;
 use serde::Deserialize;
 
+pub use index::TargetIndex;
 pub use labels::LabelSelector;
 pub(crate) use pattern::{Pattern, is_plain};
 
@@ -33,6 +35,8 @@ pub struct Matcher {
     version: Pattern,
     kind: Pattern,
     name: Pattern,
+    /// See [`pattern::required_texts`].
+    name_texts: Option<Vec<Vec<String>>>,
     namespace: Pattern,
     labels: LabelSelector,
     annotations: LabelSelector,
@@ -50,6 +54,7 @@ impl Selector {
             version: Pattern::whole(&self.version)?,
             kind: Pattern::whole(&self.kind)?,
             name: Pattern::whole(&self.name)?,
+            name_texts: pattern::required_texts(&self.name),
             namespace: Pattern::whole(&self.namespace)?,
             labels: LabelSelector::parse(&self.label_selector)?,
             annotations: LabelSelector::parse(&self.annotation_selector)?,
@@ -80,10 +85,6 @@ impl Matcher {
     /// The one name that it can match, if it is that narrow.
     pub fn literal_name(&self) -> Option<&str> {
         self.name.literal()
-    }
-
-    pub fn literal_kind(&self) -> Option<&str> {
-        self.kind.literal()
     }
 
     pub(crate) fn matches_id(&self, id: Id<'_>) -> bool {

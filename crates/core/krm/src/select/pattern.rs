@@ -66,3 +66,61 @@ impl Pattern {
 pub(crate) fn is_plain(pattern: &str) -> bool {
     !pattern.contains(OPERATORS)
 }
+
+/// For each alternative of a valid pattern, texts that all of its matches contain. `None` for syntax
+/// that would take a real parser to be sure of.
+pub(super) fn required_texts(pattern: &str) -> Option<Vec<Vec<String>>> {
+    let bare = pattern.trim_start_matches('^').trim_end_matches('$');
+    let group = bare.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+    if pattern.contains("(?") {
+        return None;
+    }
+    group.and_then(texts_outside_groups).or_else(|| texts_outside_groups(pattern))
+}
+
+fn texts_outside_groups(pattern: &str) -> Option<Vec<Vec<String>>> {
+    let (mut branches, mut texts, mut text) = (Vec::new(), Vec::new(), String::new());
+    let (mut rest, mut depth) = (pattern.chars(), 0u32);
+    while let Some(character) = rest.next() {
+        let literal = match character {
+            '\\' => match rest.next()? {
+                'd' | 'w' | 's' => None,
+                escaped if escaped.is_ascii_punctuation() => Some(escaped),
+                _ => return None,
+            },
+            '[' => {
+                let (class, after) = rest.as_str().split_once(']')?;
+                if matches!(class, "" | "^") || class.contains(['[', '\\']) {
+                    return None;
+                }
+                rest = after.chars();
+                None
+            }
+            '*' | '?' | '{' => {
+                if character == '{' {
+                    let counts =
+                        rest.as_str().trim_start_matches(|next| matches!(next, '0'..='9' | ','));
+                    rest = counts.strip_prefix('}')?.chars();
+                }
+                text.pop();
+                None
+            }
+            '(' | ')' => {
+                depth = depth.checked_add_signed(if character == '(' { 1 } else { -1 })?;
+                None
+            }
+            '.' | '+' | '^' | '$' | '|' => None,
+            other => Some(other),
+        };
+        match literal.filter(|_| depth == 0) {
+            Some(literal) => text.push(literal),
+            None => texts.push(std::mem::take(&mut text)),
+        }
+        if character == '|' && depth == 0 {
+            branches.push(std::mem::take(&mut texts));
+        }
+    }
+    texts.push(text);
+    branches.push(texts);
+    Some(branches)
+}

@@ -1,5 +1,7 @@
 //! Container images.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use hydrant_diag::{Result, ResultExt, bail};
 use hydrant_yaml::{Node, Tag, Text};
 use serde::Deserialize;
@@ -23,7 +25,12 @@ pub struct Image {
 
 /// Entries of `images`, which apply one after another.
 #[derive(Debug, Clone)]
-pub struct ImageEdits(Vec<Edit>);
+pub struct ImageEdits {
+    edits: Vec<Edit>,
+    /// By the literal end of the name, which for a pattern is empty.
+    by_ending: BTreeMap<Vec<u8>, Vec<usize>>,
+    ending_lengths: BTreeSet<usize>,
+}
 
 #[derive(Debug, Clone)]
 struct Edit {
@@ -40,7 +47,29 @@ impl ImageEdits {
             let pattern = pattern.context(format_args!("image name {:?}", image.name))?;
             Ok(Edit { image: image.clone(), pattern })
         };
-        images.iter().map(edit).collect::<Result<_>>().map(Self)
+        let edits: Vec<_> = images.iter().map(edit).collect::<Result<_>>()?;
+        let mut by_ending = BTreeMap::<_, Vec<_>>::new();
+        for (number, Edit { image, pattern }) in edits.iter().enumerate() {
+            let ending = image.name.rsplit('.').next().filter(|_| pattern.is_none());
+            by_ending.entry(Vec::from(ending.unwrap_or_default())).or_default().push(number);
+        }
+        let ending_lengths = by_ending.keys().map(Vec::len).collect();
+        Ok(Self { edits, by_ending, ending_lengths })
+    }
+
+    /// The first edit that matches `reference`, from the number `start` on.
+    fn next_match(&self, reference: &str, start: usize) -> Option<usize> {
+        let ends = reference.match_indices([':', '@']).map(|(at, _)| at).chain([reference.len()]);
+        let endings = ends.flat_map(|end| {
+            self.ending_lengths
+                .range(..=end)
+                .map(move |length| &reference.as_bytes()[end - length..end])
+        });
+        let first_of = |numbers: &Vec<usize>| {
+            let later = &numbers[numbers.partition_point(|&number| number < start)..];
+            later.iter().copied().find(|&number| self.edits[number].matches(reference))
+        };
+        endings.filter_map(|ending| self.by_ending.get(ending)).filter_map(first_of).min()
     }
 
     /// Like [`Self::apply`], but only where `specs` say.
@@ -48,13 +77,13 @@ impl ImageEdits {
         if resource.kind() == "CustomResourceDefinition" {
             return Ok(());
         }
-        self.0
+        self.edits
             .iter()
             .try_for_each(|edit| visit_fields(specs, resource, None, |field| edit.write(field)))
     }
 
     pub fn apply(&self, resource: &mut Resource, specs: &[FieldSpec]) -> Result<()> {
-        if self.0.is_empty() || resource.kind() == "CustomResourceDefinition" {
+        if self.edits.is_empty() || resource.kind() == "CustomResourceDefinition" {
             return Ok(());
         }
         // Most edits match nothing in a resource, and need no walk of their own.
@@ -63,10 +92,11 @@ impl ImageEdits {
             present.extend(field.shared_text().cloned());
             Ok(())
         })?;
-        for edit in &self.0 {
-            if !present.iter().any(|reference| edit.matches(reference)) {
-                continue;
-            }
+        let mut start = 0;
+        while let Some(number) = present.iter().filter_map(|one| self.next_match(one, start)).min()
+        {
+            let edit = &self.edits[number];
+            start = number + 1;
             present.clear();
             visit_images(resource, specs, &mut |field| {
                 edit.write(field)?;
