@@ -11,6 +11,7 @@ mod annotate;
 mod attribution;
 mod compose;
 mod ignore;
+mod items;
 mod kptfile;
 mod package;
 mod run;
@@ -48,10 +49,11 @@ pub fn render(
     let packages = root.in_running_order();
     let sources = setters::apply_to_sources(host, functions, &packages)?;
     let runner = run::Runner { host, functions, on_sources: false };
-    let mut items = compose::gather(host, &sources, &root, engines)?;
+    let mut items = items::Items::new(compose::gather(host, &sources, &root, engines)?);
     for package in packages {
-        items = runner.run_pipeline(package, items)?;
+        runner.run_pipeline(package, &mut items)?;
     }
+    let mut items = items.into_vec();
     items.retain(|item| !item.is_local_config() && item.kind() != FILE_NAME);
     for item in &mut items {
         item.placement = None;

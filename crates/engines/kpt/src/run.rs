@@ -6,6 +6,7 @@ use hydrant_host::{Host, Path};
 use hydrant_krm::{Call, Functions, Outcome, Placement, Resource};
 use hydrant_yaml::Node;
 
+use crate::items::Items;
 use crate::package::{self, Package};
 use crate::step::Step;
 
@@ -17,50 +18,37 @@ pub(crate) struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    pub(crate) fn run_pipeline(
-        &self,
-        package: &Package,
-        mut items: Vec<Resource>,
-    ) -> Result<Vec<Resource>> {
+    pub(crate) fn run_pipeline(&self, package: &Package, items: &mut Items) -> Result<()> {
         for step in &package.mutators {
-            items = self.mutate(package, step, items)?;
+            self.mutate(package, step, items)?;
         }
         for step in &package.validators {
-            let selected = items.iter().filter(|item| takes(package, step, item));
-            self.call(package, step, step.current_config(&items), selected.cloned().collect())?;
+            let own = items.below(&package.folder).into_iter().map(|(_, item)| item);
+            let selected = own.clone().filter(|item| step.selects(item)).cloned().collect();
+            self.call(package, step, step.current_config(own), selected)?;
         }
-        Ok(items)
+        Ok(())
     }
 
-    /// Each object keeps its place in the list, and new ones come last.
-    pub(crate) fn mutate(
-        &self,
-        package: &Package,
-        step: &Step,
-        items: Vec<Resource>,
-    ) -> Result<Vec<Resource>> {
-        let config = step.current_config(&items);
-        if items.iter().all(|item| takes(package, step, item)) {
-            return self.call(package, step, config, items);
+    /// Unless the function gets them all, each object keeps its place in the list, and new ones
+    /// come last.
+    pub(crate) fn mutate(&self, package: &Package, step: &Step, items: &mut Items) -> Result<()> {
+        let own = items.below(&package.folder);
+        let config = step.current_config(own.iter().map(|&(_, item)| item));
+        let slots: Vec<_> =
+            own.into_iter().filter(|(_, item)| step.selects(item)).map(|(slot, _)| slot).collect();
+        if slots.len() == items.count() {
+            *items =
+                Items::new(self.call(package, step, config, std::mem::take(items).into_vec())?);
+            return Ok(());
         }
-        let (mut slots, mut selected) = (Vec::with_capacity(items.len()), Vec::new());
-        let mut slot_of = HashMap::default();
-        for item in items {
-            if takes(package, step, &item) {
-                slot_of.insert(item.placement.clone(), slots.len());
-                selected.push(item);
-                slots.push(None);
-            } else {
-                slots.push(Some(item));
-            }
-        }
+        let selected: Vec<_> = slots.iter().filter_map(|&slot| items.take(slot)).collect();
+        let mut slot_of: HashMap<_, _> =
+            selected.iter().map(|item| item.placement.clone()).zip(slots).collect();
         for item in self.call(package, step, config, selected)? {
-            match slot_of.remove(&item.placement) {
-                Some(slot) => slots[slot] = Some(item),
-                None => slots.push(Some(item)),
-            }
+            items.put(slot_of.remove(&item.placement), item);
         }
-        Ok(slots.into_iter().flatten().collect())
+        Ok(())
     }
 
     fn call(
@@ -109,11 +97,6 @@ impl Runner<'_> {
         let items = outcome.into_items(&step.program, |warning| self.host.warn(warning));
         items.map_err(|error| step.origin.locate(error))
     }
-}
-
-fn takes(package: &Package, step: &Step, item: &Resource) -> bool {
-    item.placement.as_ref().is_some_and(|placement| placement.package.starts_with(&package.folder))
-        && step.selects(item)
 }
 
 /// Gives each new object a file, and checks that kpt could write them all.

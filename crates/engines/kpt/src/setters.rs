@@ -9,6 +9,7 @@ use hydrant_host::{Host, Overlay, Path};
 use hydrant_krm::{Functions, Resource};
 use hydrant_yaml::{Layout, Node, Style};
 
+use crate::items::Items;
 use crate::package::{self, Package};
 use crate::run::Runner;
 
@@ -43,14 +44,17 @@ pub(crate) fn apply_to_sources<'a>(
         }
     }
     let runner = Runner { host, functions, on_sources: true };
-    let mut parts: Vec<_> = sources.iter().flat_map(|source| source.parts.clone()).collect();
+    let mut parts = Items::new(sources.iter().flat_map(|source| source.parts.clone()).collect());
     for package in packages {
         for step in package.mutators.iter().filter(|step| step.applies_setters()) {
-            parts = runner.mutate(package, step, parts)?;
+            runner.mutate(package, step, &mut parts)?;
         }
     }
-    let mut changed: HashMap<_, _> =
-        parts.into_iter().map(|part| ((part.origin.file, part.origin.line), part.node)).collect();
+    let mut changed: HashMap<_, _> = parts
+        .into_vec()
+        .into_iter()
+        .map(|part| ((part.origin.file, part.origin.line), part.node))
+        .collect();
     for source in sources {
         let after = |part: &Resource| changed.remove(&(source.file.clone(), part.origin.line));
         let after: Vec<_> = source.parts.iter().filter_map(after).collect();

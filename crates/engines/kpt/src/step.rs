@@ -56,7 +56,10 @@ impl Step {
     }
 
     /// A config file is also an object of the package, which earlier functions may have changed.
-    pub(crate) fn current_config(&self, items: &[Resource]) -> Option<Node> {
+    pub(crate) fn current_config<'a>(
+        &self,
+        mut items: impl Iterator<Item = &'a Resource>,
+    ) -> Option<Node> {
         let original = match &self.config {
             Config::None => return None,
             Config::Inline(node) => return Some(node.clone()),
@@ -65,8 +68,8 @@ impl Step {
         fn file_of(item: &Resource) -> Option<(&Path, &str)> {
             item.placement.as_ref().map(|placement| (&placement.package, &*placement.path))
         }
-        let current = items.iter().find(|item| file_of(item) == file_of(original));
-        Some(current.unwrap_or(original).node.clone())
+        let current = items.find(|item| file_of(item) == file_of(original));
+        Some(current.map_or(&original.node, |item| &item.node).clone())
     }
 }
 
