@@ -123,6 +123,24 @@ fn runaway_templates_are_refused_in_charts_and_helmfiles() {
 }
 
 #[test]
+fn loops_and_doubling_in_hcl_run_out_of_steps() {
+    let doubling = (1..64).map(|level| format!("a{level} = [hv.a{0}, hv.a{0}]\n", level - 1));
+    let nested = |open: &str, close: &str| open.repeat(40) + "1" + &close.repeat(40);
+    for definitions in [
+        format!("a0 = 1\n{}", doubling.collect::<String>()),
+        format!("a = {}", nested("[for n in [1, 2]: ", " if true]")),
+        format!("a = try({}, 0)", nested("[for n in range(1000): ", "]")),
+        format!("a = \"{}\"", nested("%{ for n in [1, 2] }", "%{ endfor }")),
+    ] {
+        let repo = Repo::with(&[
+            ("helmfile.yaml", "environments: {default: {values: [a.hcl]}}\n---\nreleases: []"),
+            ("a.hcl", &format!("values {{\n{definitions}\n}}\n")),
+        ]);
+        check(Limit::TemplateSteps, &repo, &[("HYDRANT_MAX_TEMPLATE_STEPS", "1000000")]);
+    }
+}
+
+#[test]
 fn loops_over_keys_and_password_hashes_are_refused() {
     for call in [
         r#"genPrivateKey "rsa""#,

@@ -2,7 +2,6 @@
 
 use hcl::edit::Ident;
 use hcl::edit::expr::{BinaryOperator, Expression, FuncCall};
-use hcl::edit::visit_mut::{VisitMut, visit_expr_mut};
 use hcl::eval::Func;
 
 use super::functions::{from_number, number};
@@ -15,21 +14,16 @@ pub(super) const FUNCTIONS: &[(&str, Func)] = &[
     ("_modulo", |given| from_number(number(&given, 0)? % number(&given, 1)?)),
 ];
 
-pub(super) struct OperatorsToCalls;
-
-impl VisitMut for OperatorsToCalls {
-    fn visit_expr_mut(&mut self, expression: &mut Expression) {
-        visit_expr_mut(self, expression);
-        let Expression::BinaryOp(operation) = expression else { return };
-        let name = match *operation.operator {
-            BinaryOperator::Plus => "_add",
-            BinaryOperator::Minus => "_subtract",
-            BinaryOperator::Mul => "_multiply",
-            BinaryOperator::Div => "_divide",
-            BinaryOperator::Mod => "_modulo",
-            _ => return,
-        };
-        let operands = vec![operation.lhs_expr.clone(), operation.rhs_expr.clone()];
-        *expression = FuncCall::new(Ident::new(name), operands.into()).into();
-    }
+pub(super) fn operator_to_call(expression: &mut Expression) {
+    let Expression::BinaryOp(operation) = expression else { return };
+    let name = match *operation.operator {
+        BinaryOperator::Plus => "_add",
+        BinaryOperator::Minus => "_subtract",
+        BinaryOperator::Mul => "_multiply",
+        BinaryOperator::Div => "_divide",
+        BinaryOperator::Mod => "_modulo",
+        _ => return,
+    };
+    let operands = vec![operation.lhs_expr.clone(), operation.rhs_expr.clone()];
+    *expression = FuncCall::new(Ident::new(name), operands.into()).into();
 }

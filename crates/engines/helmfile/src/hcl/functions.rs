@@ -1,5 +1,7 @@
 //! The functions of HCL's standard library for numbers, texts and collections.
 
+use std::collections::BTreeMap;
+
 use hcl::Value;
 use hcl::eval::{Context, Func, FuncArgs, FuncDef, ParamType};
 
@@ -7,7 +9,7 @@ use hydrant_diag::Limits;
 use hydrant_gotemplate::JsonStyle;
 use hydrant_yaml::{Dialect, Node};
 
-use super::{Object, arithmetic, formats, networks, sets};
+use super::{Object, arithmetic, formats, meter, networks, sets};
 
 pub(super) type Outcome<T = Value> = Result<T, String>;
 
@@ -89,9 +91,21 @@ const FUNCTIONS: &[(&str, Func)] = &[
     }),
     ("contains", |given| Ok(list(&given, 0)?.contains(argument(&given, 1)?).into())),
     ("distinct", |given| {
-        let items = list(&given, 0)?;
-        let firsts = items.iter().enumerate().filter(|(at, item)| !items[..*at].contains(item));
-        Ok(firsts.map(|(_, item)| item.clone()).collect())
+        let mut seen = BTreeMap::<_, Vec<&Value>>::new();
+        let mut firsts = Vec::new();
+        for item in list(&given, 0)? {
+            // Equal maps may differ in their order, but not in their bytes once those are sorted.
+            let mut spelling = item.to_string().into_bytes();
+            if !item.is_string() && !item.is_number() {
+                spelling.sort_unstable();
+            }
+            let alike = seen.entry(spelling).or_default();
+            if !alike.contains(&item) {
+                alike.push(item);
+                firsts.push(item.clone());
+            }
+        }
+        Ok(firsts.into())
     }),
     ("element", |given| {
         let items = list(&given, 0)?;
@@ -141,6 +155,7 @@ pub(super) fn context() -> Context<'static> {
         FUNCTIONS,
         arithmetic::FUNCTIONS,
         formats::FUNCTIONS,
+        meter::FUNCTIONS,
         networks::FUNCTIONS,
         sets::FUNCTIONS,
     ];

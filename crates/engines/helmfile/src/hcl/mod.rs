@@ -3,10 +3,12 @@
 mod arithmetic;
 mod formats;
 mod functions;
+mod meter;
 mod networks;
+mod rewrite;
 mod sets;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hcl::edit::visit_mut::VisitMut;
 use hcl::eval::{Context, Evaluate};
@@ -27,15 +29,13 @@ pub(crate) fn is_hcl(file: &Path) -> bool {
 }
 
 pub(crate) fn evaluate(host: &dyn Host, files: &[File]) -> Result<Map> {
-    let (mut shared, mut contexts) = (Definitions::new(), Vec::new());
+    let (mut shared, mut locals) = (Definitions::new(), Vec::new());
     for (index, (file, content)) in files.iter().enumerate() {
-        let mut locals = Definitions::new();
-        read(host, content, index, &mut shared, &mut locals).in_file(file)?;
-        contexts.push(functions::context());
-        let locals = settle(host, files, &locals, "local", &mut contexts)?;
-        contexts[index].declare_var("local", Value::Object(locals));
+        let mut own = Definitions::new();
+        read(host, content, index, &mut shared, &mut own).in_file(file)?;
+        locals.push(settle(host, files, &own, "local", &[])?);
     }
-    let values = Value::Object(settle(host, files, &shared, "hv", &mut contexts)?);
+    let values = Value::Object(settle(host, files, &shared, "hv", &locals)?);
     crate::values::expect_map(convert(values))
 }
 
@@ -50,7 +50,7 @@ fn read(
     host.limits().check(Limit::Nesting, nesting(&text))?;
     let mut body = hcl::edit::parser::parse_body(&text)
         .map_err(|cause| Error::new(cause.message()).at_line(cause.location().line()))?;
-    arithmetic::OperatorsToCalls.visit_body_mut(&mut body);
+    rewrite::Rewrite.visit_body_mut(&mut body);
     for structure in hcl::Body::from(body) {
         let (target, block) = match structure {
             Structure::Block(block) if block.identifier() == "values" => (&mut *shared, block),
@@ -88,16 +88,16 @@ fn settle(
     files: &[File],
     definitions: &Definitions,
     root: &str,
-    contexts: &mut [Context<'_>],
+    locals: &[Object],
 ) -> Result<Object> {
     let mut waiting = Vec::new();
     for (name, layers) in definitions {
-        let text: String = layers.iter().map(|(_, expression)| format!("{expression} ")).collect();
-        let mut needs = mentions(&text, root);
+        let mut needs: Vec<_> =
+            layers.iter().flat_map(|(_, one)| mentions(one, root)).flatten().collect();
         needs.retain(|needed| definitions.contains_key(needed));
         waiting.push((name, layers, needs));
     }
-    let mut known = Object::new();
+    let (mut known, mut context) = (Object::new(), functions::context());
     while let Some(&(first, first_layers, _)) = waiting.first() {
         host.budget().spend(waiting.len() as u64)?;
         let wave: Vec<_> = waiting
@@ -107,30 +107,46 @@ fn settle(
             let cycle = error!("{root}.{first} depends on values that refer to each other");
             return Err(cycle.in_file(&files[first_layers[0].0].0));
         }
-        let in_use = if root == "local" { contexts.len() - 1 } else { 0 };
-        for context in &mut contexts[in_use..] {
-            context.declare_var(root, Value::Object(known.clone()));
-        }
+        let mut settled = Vec::new();
         for (name, layers, _) in wave {
             let mut merged = Value::Null;
             for (index, expression) in layers {
-                let value = attempt(expression.clone(), &contexts[*index])
-                    .map_err(|cause| error!("{root}.{name}: {}", cause.kind()))
+                let own = locals.get(*index).map(|own| ("local", own));
+                for (variable, all) in own.into_iter().chain([(root, &known)]) {
+                    context.declare_var(variable, mentioned(expression, variable, all));
+                }
+                let value = meter::metered(host.budget(), || attempt(expression.clone(), &context))
+                    .and_then(|value| value.map_err(|cause| error!("{}", cause.kind())))
+                    .context(format_args!("{root}.{name}"))
                     .in_file(&files[*index].0)?;
                 merged = merge(merged, value);
             }
-            known.insert(name.clone(), merged);
+            settled.push((name.clone(), merged));
         }
+        known.extend(settled);
     }
     Ok(known)
 }
 
-fn mentions(text: &str, root: &str) -> Vec<String> {
+/// The name after each use of the variable `root`, or `None` where it may be used as a whole.
+fn mentions(expression: &Expression, root: &str) -> Vec<Option<String>> {
+    let text = expression.to_string().replace(&format!("{}({root})", meter::COUNT), root);
     let words =
         text.split(|character: char| !character.is_alphanumeric() && !"_-.".contains(character));
-    let names =
-        words.filter_map(|word| word.trim_start_matches('-').strip_prefix(root)?.strip_prefix('.'));
-    names.filter_map(|path| path.split('.').next()).map(str::to_owned).collect()
+    let uses = words.filter_map(|word| {
+        let mut path = word.trim_start_matches('-').split('.');
+        (path.next() == Some(root)).then(|| path.next().filter(|name| !name.is_empty()))
+    });
+    uses.map(|name| name.map(str::to_owned)).collect()
+}
+
+/// The library copies a variable at each use, so it gets no more of `all` than the expression needs.
+fn mentioned(expression: &Expression, root: &str, all: &Object) -> Value {
+    let Some(names) = mentions(expression, root).into_iter().collect::<Option<Vec<_>>>() else {
+        return Value::Object(all.clone());
+    };
+    let names = BTreeSet::from_iter(names).into_iter();
+    Value::Object(names.filter_map(|name| all.get(&name).cloned().map(|one| (name, one))).collect())
 }
 
 fn attempt(mut expression: Expression, context: &Context<'_>) -> Result<Value, hcl::eval::Error> {

@@ -201,6 +201,25 @@
   gives: |
     default/a {"later":6,"list":["ab","xb","zb"],"map":{"x":1,"z":2},"text":"A!6","tried":"n-3"}
 
+- name: HCL loops in strings, computed keys, and values used as a whole
+  files:
+    a.hcl: |
+      locals {
+        names = ["a", "b"]
+        key = "names"
+      }
+      values {
+        text = "%{ for name in local.names }%{ if name == "a" }<${name}>%{ else }${upper(name)}%{ endif }%{ endfor }"
+        keyed = "${jsonencode({ (local.key) = [for name in local[local.key] : name if name != "a"] })}!"
+        unique = distinct([{ a = 1, b = 2 }, { b = 2, a = 1 }, { a = 2, b = 1 }])
+      }
+    helmfile.yaml.gotmpl: |
+      values: [a.hcl]
+      ---
+      releases: [{name: a, chart: ./echo, values: [{{ toJson .Values }}]}]
+  gives: |
+    default/a {"keyed":"{\"names\":[\"b\"]}!","text":"\u003ca\u003eB","unique":[{"a":1,"b":2},{"a":2,"b":1}]}
+
 - name: HCL functions
   files:
     a.hcl: |
@@ -324,6 +343,14 @@
 - name: HCL values in a cycle
   files: { helmfile.yaml: "values: [a.hcl]", a.hcl: "values {\n a = hv.b\n b = hv.a\n}" }
   error: "a.hcl: hv.a depends on values that refer to each other"
+
+- name: an HCL division by zero in a key
+  files: { helmfile.yaml: "values: [a.hcl]", a.hcl: "values {\n a = { (1 % 0) = 1 }\n}" }
+  error: the result is no number
+
+- name: an HCL division by zero in a string's loop
+  files: { helmfile.yaml: "values: [a.hcl]", a.hcl: "values {\n a = \"%{ for x in [1 / 0] }a%{ endfor }\"\n}" }
+  error: the result is no number
 
 - name: an HCL division by zero
   files: { helmfile.yaml: "values: [a.hcl]", a.hcl: "values {\n a = [for x in [0] : \"n${1 / x}\"]\n}" }
