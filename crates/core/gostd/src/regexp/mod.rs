@@ -21,6 +21,13 @@ const MAX_MEMOISED: usize = 512;
 
 static MEMO: Mutex<BTreeMap<String, Regexp>> = Mutex::new(BTreeMap::new());
 
+/// `pattern` for a library that takes Rust's syntax; `None` if Go would refuse it.
+/// If it is `for_ascii`, it is much smaller, and holds only for texts in ASCII.
+pub fn to_rust_syntax(pattern: &str, for_ascii: bool) -> Option<String> {
+    let alphabet = if for_ascii { parse::Alphabet::Ascii } else { parse::Alphabet::Unicode };
+    parse::parse(pattern, alphabet).ok().map(|(tree, _)| tree.to_string())
+}
+
 /// A compiled pattern. Clones share it.
 #[derive(Debug, Clone)]
 pub struct Regexp(Arc<Program>);

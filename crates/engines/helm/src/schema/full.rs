@@ -5,6 +5,7 @@ use hydrant_diag::{Error, Limit, Result, ResultExt, error};
 use hydrant_host::{Host, Remote, without_secrets};
 use serde_json::Value as Json;
 
+use super::go_dialect::{self, Translator};
 use super::parse;
 use crate::HelmVersion;
 
@@ -27,13 +28,16 @@ impl UrlLoader for NoLoader {
 /// `section` is the dotted path of `values` among the release's values.
 pub(super) fn validate(
     host: &dyn Host,
-    schema: Json,
+    mut schema: Json,
     values: &Json,
     section: &str,
     helm: HelmVersion,
 ) -> Result<()> {
     let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
     compiler.use_loader(Box::new(NoLoader(helm)));
+    go_dialect::register_formats(&mut compiler);
+    let mut translator = Translator::new(values);
+    translator.translate(&mut schema);
     compiler.add_resource(SCHEMA_URL, schema).map_err(unusable)?;
     let mut fetched = 0;
     let index = loop {
@@ -43,12 +47,17 @@ pub(super) fn validate(
         };
         fetched += 1;
         host.limits().check(Limit::SourceDepth, fetched).context("the schema's references")?;
-        let document = fetch(host, &url).map_err(|error| error.with_hint(SKIP_HINT))?;
+        let mut document = fetch(host, &url).map_err(|error| error.with_hint(SKIP_HINT))?;
+        translator.translate(&mut document);
         compiler.add_resource(&url, document).map_err(unusable)?;
     };
-    schemas.validate(values, index).map_err(|failure| {
-        error!("the values do not meet the schema: {}", faults(&failure, section))
-    })
+    match schemas.validate(values, index) {
+        Err(failure) if !go_dialect::is_rounding_error(&failure) => {
+            let faults = faults(&failure, section, Some(&translator));
+            Err(error!("the values do not meet the schema: {faults}"))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn is_remote(url: &str) -> bool {
@@ -66,7 +75,7 @@ fn unusable(failure: CompileError) -> Error {
             Error::unsupported(format!("the schema refers to {url}, which Hydrant does not load"))
         }
         CompileError::ValidationError { src, .. } => {
-            error!("the schema is not valid: {}", faults(&src, ""))
+            error!("the schema is not valid: {}", faults(&src, "", None))
         }
         other => error!("the schema is not valid: {other}"),
     };
@@ -74,7 +83,11 @@ fn unusable(failure: CompileError) -> Error {
 }
 
 /// The innermost causes, in one line.
-fn faults(failure: &ValidationError<'_, '_>, section: &str) -> String {
+fn faults(
+    failure: &ValidationError<'_, '_>,
+    section: &str,
+    translator: Option<&Translator>,
+) -> String {
     let (mut pending, mut faults) = (vec![failure], Vec::new());
     while let Some(failure) = pending.pop() {
         pending.extend(&failure.causes);
@@ -82,7 +95,7 @@ fn faults(failure: &ValidationError<'_, '_>, section: &str) -> String {
             let path = format!("{section}{}", failure.instance_location).replace('/', ".");
             let path = path.trim_start_matches('.').replace("~1", "/").replace("~0", "~");
             let separator = if path.is_empty() { "" } else { ": " };
-            faults.push(format!("{path}{separator}{}", describe(&failure.kind)));
+            faults.push(format!("{path}{separator}{}", describe(&failure.kind, translator)));
         }
     }
     faults.sort();
@@ -94,10 +107,13 @@ fn faults(failure: &ValidationError<'_, '_>, section: &str) -> String {
 }
 
 /// Never quotes the value, which may be a secret.
-fn describe(kind: &ErrorKind<'_, '_>) -> String {
+fn describe(kind: &ErrorKind<'_, '_>, translator: Option<&Translator>) -> String {
     match kind {
         ErrorKind::Format { want, .. } => format!("is not a valid {want}"),
-        ErrorKind::Pattern { want, .. } => format!("does not match the pattern {want}"),
+        ErrorKind::Pattern { want, .. } => {
+            let written = translator.map_or(*want, |translator| translator.as_written(want));
+            format!("does not match the pattern {written}")
+        }
         ErrorKind::Minimum { want, .. } => format!("must be at least {want}"),
         ErrorKind::Maximum { want, .. } => format!("must be at most {want}"),
         ErrorKind::ExclusiveMinimum { want, .. } => format!("must be more than {want}"),

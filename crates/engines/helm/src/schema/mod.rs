@@ -2,6 +2,7 @@
 
 mod fan_out;
 mod full;
+mod go_dialect;
 mod plain;
 
 use hydrant_diag::{Result, ResultExt, error};
