@@ -1,14 +1,16 @@
 //! What a person tells of their Argo CD, so that Applications can be rendered without it.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path as DiskPath, PathBuf};
 
 use clap::Args;
 use hydrant_argocd::{Cluster, Inventory, Settings};
-use hydrant_diag::{Redactor, Result, ResultExt, error};
+use hydrant_diag::{Limit, Limits, Redactor, Result, ResultExt, bail, error};
 use hydrant_host::Path;
-use hydrant_render::Parameters;
+use hydrant_krm::{Resource, resources_of};
+use hydrant_render::{DIALECT, Parameters};
 use hydrant_sidecar::Replaced;
 
 use crate::checkout::Checkout;
@@ -19,6 +21,10 @@ pub(crate) struct AppFlags {
     /// A URL by which Applications name this repository, besides those of its git remotes
     #[arg(long = "repo-url", value_name = "URL", env = "HYDRANT_REPO_URL", hide_env_values = true)]
     repo_urls: Vec<String>,
+
+    /// Also count the Applications of this file, which may be outside the repository
+    #[arg(long, value_name = "FILE")]
+    applications: Vec<PathBuf>,
 
     /// Argo CD's clusters: their Secrets, or the output of `argocd cluster list -o yaml`
     #[arg(long, value_name = "FILE", env = "HYDRANT_CLUSTERS")]
@@ -43,13 +49,26 @@ impl AppFlags {
                 replaced.map(|plugin| plugin.defaults_by(|name| checkout.variable(name)));
             plugins.insert(name.to_owned(), parameters.transpose()?.unwrap_or_default());
         }
+        if checkout.root().parent().is_none() && !self.repo_urls.is_empty() {
+            bail!("outside a git work tree, --repo-url needs --root");
+        }
+        let mut applications = Vec::new();
+        for file in &self.applications {
+            applications
+                .extend(read_applications(file, checkout.limits()).in_file(file.display())?);
+        }
         let read_clusters = |file: &PathBuf| {
-            let content = fs::read(file).map_err(|cause| error!("cannot read it: {cause}"));
-            content
-                .and_then(|content| Cluster::read_all(&content, checkout.limits()))
+            let limits = checkout.limits();
+            read(file, limits)
+                .and_then(|content| Cluster::read_all(&content, limits))
                 .in_file(file.display())
         };
 
+        let tags = git(checkout, "show-ref --tags --dereference");
+        // The commit of an annotated tag comes after the tag's own object, and replaces it.
+        let tags = tags.lines().filter_map(|line| line.split_once(" refs/tags/"));
+        let tags =
+            tags.map(|(commit, tag)| (tag.trim_end_matches("^{}").to_owned(), commit.to_owned()));
         let remotes = git(checkout, "config --local --get-regexp ^remote\\..*\\.url$");
         let remotes = remotes.lines().filter_map(|line| Some(line.split_once(' ')?.1.to_owned()));
         let head = git(checkout, "rev-parse HEAD --abbrev-ref HEAD");
@@ -63,6 +82,8 @@ impl AppFlags {
                 .chain(default)
                 .map(str::to_owned)
                 .collect(),
+            tags: tags.collect(),
+            applications,
             revision: revision.to_owned(),
             argocd_namespace: self.argocd_namespace.clone(),
             clusters: self.clusters.as_ref().map(read_clusters).transpose()?,
@@ -86,6 +107,25 @@ pub(crate) fn masked(mut inventory: Inventory, redactor: &Redactor) -> Inventory
     }
     inventory.warnings = inventory.warnings.into_iter().map(|one| redactor.error(one)).collect();
     inventory
+}
+
+/// The file may be a pipe.
+fn read(file: &DiskPath, limits: &Limits) -> Result<Vec<u8>> {
+    let (most, mut content) = (limits.get(Limit::FileBytes).saturating_add(1), Vec::new());
+    let size = File::open(file).and_then(|opened| opened.take(most).read_to_end(&mut content));
+    limits
+        .check(Limit::FileBytes, size.map_err(|cause| error!("cannot read it: {cause}"))? as u64)?;
+    Ok(content)
+}
+
+fn read_applications(file: &DiskPath, limits: &Limits) -> Result<Vec<Resource>> {
+    let documents = hydrant_yaml::parse_all(read(file, limits)?, DIALECT, limits)?;
+    let mut objects = resources_of(documents, &Path::source_root(&file.to_string_lossy()))?;
+    objects.retain(hydrant_argocd::is_declaration);
+    if objects.is_empty() {
+        bail!("it holds no Application or ApplicationSet");
+    }
+    Ok(objects)
 }
 
 /// What git prints, or nothing: a folder without git or without commits has apps too.

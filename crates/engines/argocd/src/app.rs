@@ -144,7 +144,11 @@ impl App {
         let mut resources = Vec::new();
         for source in 0..self.source_count() {
             let opened = self.open(host, settings, source)?;
-            let later = self.locate(hydrant_render::render(opened.host(), &opened.request))?;
+            let later = hydrant_render::render(opened.host(), &opened.request);
+            let later = self.locate(later).map_err(|error| match &opened.commit {
+                Some(commit) => error.with_note(format!("at the commit {commit}")),
+                None => error,
+            })?;
             self.drop_replaced(host, &mut resources, &later.resources);
             resources.extend(later.resources);
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use hydrant_diag::{Error, Result};
 use hydrant_host::without_secrets;
+use hydrant_krm::Resource;
 use hydrant_render::Parameters;
 
 use crate::Cluster;
@@ -14,10 +15,14 @@ pub struct Settings {
     pub repo_urls: Vec<String>,
     /// The branches that the files at hand stand for, besides `HEAD`.
     pub branches: Vec<String>,
-    /// The commit, for `ARGOCD_APP_REVISION`.
+    /// The commit of each tag.
+    pub tags: BTreeMap<String, String>,
+    /// The commit at hand, for `ARGOCD_APP_REVISION`.
     pub revision: String,
     /// Where Argo CD runs. Without it, every Application counts as being there.
     pub argocd_namespace: Option<String>,
+    /// Applications and ApplicationSets that are kept outside the repository.
+    pub applications: Vec<Resource>,
     pub clusters: Option<Vec<Cluster>>,
     /// The plugins that Hydrant stands in for, each with the parameters under which it does.
     pub plugins: BTreeMap<String, Parameters>,
@@ -29,11 +34,6 @@ impl Settings {
     pub(crate) fn is_here(&self, url: &str) -> bool {
         let wanted = identity(url);
         self.repo_urls.iter().any(|known| identity(known) == wanted)
-    }
-
-    pub(crate) fn follows(&self, revision: &str) -> bool {
-        let branch = revision.strip_prefix("refs/heads/").unwrap_or(revision);
-        matches!(revision, "" | "HEAD") || self.branches.iter().any(|known| known == branch)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod reads;
 mod rehearsal;
+mod pinned;
 mod revision;
 mod services;
 
@@ -21,6 +22,7 @@ use hydrant_system::{DiskTree, Keys, Programs, System};
 pub(crate) use self::reads::{Edits, Reads};
 use self::rehearsal::Stage;
 pub(crate) use self::rehearsal::{Rehearsal, Unseen, Variation};
+use self::pinned::Pinned;
 use self::revision::Export;
 pub(crate) use self::revision::Sides;
 use self::services::UserServices;
@@ -48,6 +50,7 @@ pub(crate) struct Checkout {
     export: Option<Arc<Export>>,
     /// Only during a rehearsal.
     stage: Option<Arc<Stage>>,
+    pinned: Arc<Pinned>,
     variables: BTreeMap<String, String>,
     settings: Settings,
     allow_exec: bool,
@@ -84,6 +87,7 @@ impl Checkout {
             tree,
             export: None,
             stage: None,
+            pinned: Arc::default(),
             variables,
             settings,
             allow_exec: flags.allow_exec,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use hydrant_argocd::THIS_REPOSITORY;
 use hydrant_diag::Result;
 use hydrant_host::{Command, Decrypted, Lock, Output, Path, Remote, Services, Source, Unlocked};
 use hydrant_system::{Programs, System};
@@ -27,7 +28,12 @@ impl Services for UserServices<'_> {
     }
 
     fn fetch(&self, remote: &Remote) -> Result<Source<'_>> {
-        self.system.fetch(remote)
+        match remote {
+            Remote::Git { url, reference, .. } if url == THIS_REPOSITORY => {
+                self.checkout.pinned_source(reference)
+            }
+            _ => self.system.fetch(remote),
+        }
     }
 
     fn decrypt(&self, file: &Path, content: &[u8]) -> Result<Decrypted> {

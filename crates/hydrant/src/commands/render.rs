@@ -86,6 +86,13 @@ impl Render {
                 checkout.path_of(&self.path)?;
                 self.render_request(&checkout, request)?;
             }
+            // A file that is in no repository is meant for the one around the current folder.
+            InputFile::Declarations(objects)
+                if checkout.root().parent().is_none() && self.apps.is_empty() =>
+            {
+                let checkout = Checkout::around(".".as_ref(), &self.checkout)?;
+                self.render_apps(&checkout, &objects, parameters)?;
+            }
             InputFile::Declarations(objects) => {
                 self.render_apps(&checkout, &objects, parameters)?
             }

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod applications;
 mod as_saved;
 mod deploy;
 mod diff;

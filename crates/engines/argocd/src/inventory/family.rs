@@ -46,7 +46,7 @@ impl<'a> Family<'a> {
         }
     }
 
-    fn add_declared(
+    pub(super) fn add_declared(
         &mut self,
         objects: &[Resource],
         parent: Option<&str>,

@@ -12,7 +12,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hydrant_diag::{Result, Warning, error};
 use hydrant_host::{Host, Path};
+use hydrant_krm::Resource;
 use hydrant_render::{Engine, Plan, Request};
+use hydrant_yaml::Node;
 
 use self::family::{Family, Mention};
 use self::survey::Survey;
@@ -61,6 +63,7 @@ pub fn discover(host: &dyn Host, top: &Path, settings: &Settings) -> Result<Inve
         let first = family.add_file(&file);
         starts.push(Start::new(&family, file, true, &first));
     }
+    starts.extend(from_outside(&mut family, settings, &starts));
     for (folder, plan) in folders.iter().filter(|(folder, _)| is_unused.contains(folder)) {
         let request = Request { app: folder.clone(), ..Request::default() };
         let app = App::of_folder(folder.to_string(), request);
@@ -112,6 +115,37 @@ impl Start {
         }
         Self { path, is_file, mentions, covers }
     }
+}
+
+/// The Applications that are kept elsewhere. One that is only a cluster's copy of what `files` or
+/// another of them gives is left out, since no change to the repository would show in it.
+fn from_outside(family: &mut Family<'_>, settings: &Settings, files: &[Start]) -> Vec<Start> {
+    let is_generated = |object: &&Resource| {
+        let owners =
+            object.node.lookup(&["metadata", "ownerReferences"]).map_or(&[][..], Node::items);
+        owners.iter().any(|owner| owner.get_str("kind") == Some("ApplicationSet"))
+    };
+    let mut starts = Vec::new();
+    for object in settings.applications.iter().filter(|object| !is_generated(object)) {
+        let first = family.add_declared(std::slice::from_ref(object), None, 0);
+        let own = (object.kind() == "ApplicationSet", object.name());
+        starts.push((own, Start::new(family, object.origin.file.clone(), true, &first)));
+    }
+    let given = |start: &Start| -> Vec<(bool, String)> {
+        let named = |Mention { member, declared }: &Mention| {
+            let set = declared.as_ref().and_then(|declared| declared.set.clone());
+            (set.is_some(), set.unwrap_or_else(|| family.members[*member].app.name.clone()))
+        };
+        start.mentions.iter().map(named).collect()
+    };
+    let mut copies: BTreeSet<_> = files.iter().flat_map(given).collect();
+    for (own, start) in &starts {
+        copies.extend(
+            given(start).into_iter().filter(|(is_set, name)| (*is_set, name.as_str()) != *own),
+        );
+    }
+    starts.retain(|((is_set, name), _)| !copies.contains(&(*is_set, (*name).to_owned())));
+    starts.into_iter().map(|(_, start)| start).collect()
 }
 
 /// The starts that no other leads to, and then one of each circle that is left.
@@ -176,10 +210,12 @@ fn listed(family: &Family<'_>, starts: &[Start]) -> (Vec<App>, Vec<Warning>) {
 
     let mut apps = BTreeMap::new();
     for namesakes in by_name.into_values() {
-        let is_shared = namesakes.len() > 1;
+        let applications = namesakes.iter().filter(|(_, app)| app.declared.is_some()).count();
         for (start, mut app) in namesakes {
-            if is_shared && app.declared.is_some() {
-                app.name = format!("{}@{start}", app.name);
+            match (&app.declared, applications) {
+                (Some(_), 2..) => app.name = format!("{}@{start}", app.name),
+                (None, 1..) => app.name = format!("./{start}"),
+                _ => {}
             }
             let name = app.name.clone();
             for number in 2.. {

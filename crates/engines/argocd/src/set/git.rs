@@ -1,4 +1,4 @@
-//! The git generator, over the files at hand.
+//! The git generator, over the repository at hand.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +11,9 @@ use hydrant_yaml::Node;
 use super::functions::{decode, maps_of, normalize};
 use super::generators::Generators;
 use crate::fields::{is_on, mappings, text};
+use crate::revision::Revision;
 use crate::settings::elsewhere;
+use crate::source::SourceHost;
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '\\'];
 
@@ -21,11 +23,13 @@ impl Generators<'_> {
         if !self.settings.is_here(url) {
             return Err(elsewhere(url));
         }
-        if !self.settings.follows(revision) {
-            self.host.warn(error!(
-                "a git generator's revision is {revision}, but the files at hand are read"
-            ));
-        }
+        let revision = Revision::of(revision, "", self.settings);
+        revision.warning().into_iter().for_each(|warning| self.host.warn(warning));
+        let host = SourceHost::at(self.host, revision.commit())?;
+        Generators { host: &host, ..*self }.matches(generator)
+    }
+
+    fn matches(&self, generator: &Node) -> Result<Vec<Map>> {
         let prefix = text(generator, "pathParamPrefix")?;
         let mut sets = Vec::new();
         match (mappings(generator, "directories")?, mappings(generator, "files")?) {

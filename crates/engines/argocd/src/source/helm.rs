@@ -9,7 +9,6 @@ use hydrant_yaml::Node;
 
 use super::tools::Table;
 use super::{Place, Source};
-use crate::Settings;
 use crate::application::Application;
 use crate::fields::{field, is_on, mappings, text, texts};
 use crate::settings::elsewhere;
@@ -39,7 +38,6 @@ pub(super) fn parameters(
     chart: &Path,
     given: &Node,
     application: &Application,
-    settings: &Settings,
 ) -> Result<Parameters> {
     let mut parameters = HELM.parameters(host, given)?;
     // Argo CD runs its one Helm for each of these.
@@ -47,7 +45,7 @@ pub(super) fn parameters(
     if !matches!(version, "" | "v3" | "v4") {
         bail!("version must be v3 or v4, not {version:?}");
     }
-    let files = Files { host, chart, application, settings };
+    let files = Files { host, chart, application };
     for written in texts(given, "valueFiles")? {
         // The engine expands variables, and these already are.
         parameters.add_text("helm-values-files", &files.locate(&written)?.replace('$', "$$"))?;
@@ -72,13 +70,18 @@ pub(super) fn parameters(
     Ok(parameters)
 }
 
-/// Fails if the source reads a file from a repository that is not at hand.
-pub(super) fn check_references(source: &Node, application: &Application) -> Result<()> {
-    let Some(helm) = source.get("helm") else { return Ok(()) };
-    let set_files = mappings(helm, "fileParameters")?.iter().filter_map(|one| one.get_str("path"));
-    let values_files = texts(helm, "valueFiles")?;
-    let mut all = values_files.iter().map(String::as_str).chain(set_files);
-    all.try_for_each(|written| referenced(written, application).map(drop))
+/// The other sources from which `source` reads files. Each must be in the repository at hand.
+pub(super) fn references<'a>(
+    source: &'a Node,
+    application: &'a Application,
+) -> Result<Vec<&'a Source>> {
+    let items = |list| source.lookup(&["helm", list]).map_or(&[][..], Node::items);
+    let set_files = items("fileParameters").iter().filter_map(|one| one.get_str("path"));
+    let mut sources = Vec::new();
+    for written in items("valueFiles").iter().filter_map(Node::text).chain(set_files) {
+        sources.extend(referenced(written, application)?.map(|(source, _)| source));
+    }
+    Ok(sources)
 }
 
 /// For `$name/rest`, the source with that `ref`, and the rest.
@@ -101,14 +104,12 @@ struct Files<'a> {
     host: &'a dyn Host,
     chart: &'a Path,
     application: &'a Application,
-    settings: &'a Settings,
 }
 
 impl Files<'_> {
     /// A URL, a path from the chart's folder or, after a slash, one from this repository's root.
     fn locate(&self, written: &str) -> Result<String> {
-        if let Some((source, rest)) = referenced(written, self.application)? {
-            source.warn_of_revision(self.host, self.settings);
+        if let Some((_, rest)) = referenced(written, self.application)? {
             return Ok(format!("/{}", expand_variables(self.host, rest).trim_start_matches('/')));
         }
         // An unknown `$name` expands to nothing, which leaves a path from the source's own root.

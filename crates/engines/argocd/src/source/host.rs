@@ -1,16 +1,23 @@
-//! The world as one source sees it: with its Application's variables, and its chart unpacked.
+//! The world as one source sees it: with its Application's variables, its chart unpacked, and the
+//! repository at the commit that it pins.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use hydrant_diag::{Result, Warning};
 use hydrant_host::{Budget, Bytes, Command, Entry, Host, Kind, Output, Path, Remote};
 
+use crate::revision::remote_of;
+
 pub(crate) struct SourceHost<'a> {
     base: &'a dyn Host,
     variables: BTreeMap<String, String>,
     chart: Option<Unpacked>,
+    /// The pinned commit's root, which takes the place of the repository's.
+    pinned: Option<Path>,
     is_quiet: bool,
+    has_fetched: AtomicBool,
 }
 
 struct Unpacked {
@@ -20,12 +27,24 @@ struct Unpacked {
 
 impl<'a> SourceHost<'a> {
     pub(super) fn new(base: &'a dyn Host) -> Self {
-        Self { base, variables: BTreeMap::new(), chart: None, is_quiet: false }
+        Self {
+            base,
+            variables: BTreeMap::new(),
+            chart: None,
+            pinned: None,
+            is_quiet: false,
+            has_fetched: AtomicBool::new(false),
+        }
     }
 
     /// For a render whose warnings nobody asked for.
     pub(crate) fn quiet(base: &'a dyn Host) -> Self {
         Self { is_quiet: true, ..Self::new(base) }
+    }
+
+    pub(crate) fn at(base: &'a dyn Host, commit: Option<&str>) -> Result<Self> {
+        let pinned = commit.map(|commit| base.fetch(&remote_of(commit))).transpose()?;
+        Ok(Self { pinned, ..Self::new(base) })
     }
 
     pub(super) fn set_variable(&mut self, name: String, value: &str) {
@@ -52,6 +71,17 @@ impl<'a> SourceHost<'a> {
         Ok(root)
     }
 
+    pub(super) fn has_fetched(&self) -> bool {
+        self.has_fetched.load(Ordering::Relaxed)
+    }
+
+    fn stored(&self, path: &Path) -> Path {
+        match (&self.pinned, path.source()) {
+            (Some(root), None) => root.child(path.as_str()),
+            _ => path.clone(),
+        }
+    }
+
     fn chart_of(&self, path: &Path) -> Option<&Unpacked> {
         self.chart.as_ref().filter(|chart| chart.root.source() == path.source())
     }
@@ -73,7 +103,7 @@ impl Host for SourceHost<'_> {
     fn read_optional(&self, file: &Path) -> Result<Option<Bytes>> {
         match self.chart_of(file) {
             Some(chart) => Ok(chart.files.get(file.as_str()).cloned()),
-            None => self.base.read_optional(file),
+            None => self.base.read_optional(&self.stored(file)),
         }
     }
 
@@ -81,12 +111,14 @@ impl Host for SourceHost<'_> {
         match self.chart_of(path) {
             Some(chart) if chart.files.contains_key(path.as_str()) => Ok(Some(Kind::File)),
             Some(chart) => Ok(chart.below(path).next().map(|_| Kind::Folder)),
-            None => self.base.kind(path),
+            None => self.base.kind(&self.stored(path)),
         }
     }
 
     fn list(&self, folder: &Path) -> Result<Vec<Entry>> {
-        let Some(chart) = self.chart_of(folder) else { return self.base.list(folder) };
+        let Some(chart) = self.chart_of(folder) else {
+            return self.base.list(&self.stored(folder));
+        };
         let kinds: BTreeMap<_, _> = (chart.below(folder))
             .map(|rest| {
                 rest.split_once('/').map_or((rest, Kind::File), |(name, _)| (name, Kind::Folder))
@@ -96,7 +128,11 @@ impl Host for SourceHost<'_> {
     }
 
     fn resolve(&self, path: &Path) -> Result<Path> {
-        if self.chart_of(path).is_some() { Ok(path.clone()) } else { self.base.resolve(path) }
+        if self.chart_of(path).is_some() {
+            return Ok(path.clone());
+        }
+        let real = self.base.resolve(&self.stored(path))?;
+        Ok(if real.source() == path.source() { real } else { Path::root().child(real.as_str()) })
     }
 
     fn variable(&self, name: &str) -> Option<String> {
@@ -128,6 +164,7 @@ impl Host for SourceHost<'_> {
     }
 
     fn fetch(&self, remote: &Remote) -> Result<Path> {
+        self.has_fetched.store(true, Ordering::Relaxed);
         self.base.fetch(remote)
     }
 

@@ -13,6 +13,7 @@ use hydrant_yaml::Node;
 pub(crate) use self::host::SourceHost;
 use crate::application::Application;
 use crate::fields::{is_empty, mapping, merge_patch, text};
+use crate::revision::Revision;
 use crate::settings::{add_all, elsewhere};
 use crate::{Settings, Summary};
 
@@ -26,7 +27,9 @@ pub(crate) struct Source {
     place: Place,
     url: String,
     path: String,
-    revision: String,
+    target_revision: String,
+    /// Of a source in the repository at hand.
+    revision: Revision,
     node: Node,
 }
 
@@ -41,17 +44,25 @@ enum Place {
 pub struct Opened<'a> {
     host: SourceHost<'a>,
     pub request: Request,
+    /// The commit whose files the host shows, if they are not those at hand.
+    pub commit: Option<String>,
 }
 
 impl<'a> Opened<'a> {
     pub(crate) fn of_folder(host: &'a dyn Host, request: &Request, settings: &Settings) -> Self {
         let parameters = request.parameters.clone().with_defaults(settings.defaults.clone());
-        Self { host: SourceHost::new(host), request: Request { parameters, ..request.clone() } }
+        let request = Request { parameters, ..request.clone() };
+        Self { host: SourceHost::new(host), request, commit: None }
     }
 
     /// It adds the Application's variables, and the files of its chart.
     pub fn host(&self) -> &dyn Host {
         &self.host
+    }
+
+    /// Whether a render on its host asked for a remote source. Its own chart or commit is none.
+    pub fn has_fetched(&self) -> bool {
+        self.host.has_fetched()
     }
 
     pub(crate) fn summary(&self) -> Result<Summary> {
@@ -82,7 +93,12 @@ impl Source {
                 node.remove(tool);
             }
         }
-        Ok(Self { place, url: url.into(), path: path.into(), revision: revision.into(), node })
+        let target_revision = revision.to_owned();
+        let revision = match place {
+            Place::Here(_) => Revision::of(revision, text(&node, "tagPrefix")?, settings),
+            _ => Revision::AtHand,
+        };
+        Ok(Self { place, url: url.into(), path: path.into(), target_revision, revision, node })
     }
 
     /// Whether it is more than a `ref`.
@@ -125,9 +141,10 @@ impl Source {
         application: &Application,
         settings: &Settings,
     ) -> Result<Opened<'a>> {
-        let mut host = SourceHost::new(base);
+        let commit = self.commit(base, application, settings)?;
+        let mut host = SourceHost::at(base, commit.as_deref())?;
         let folder = match &self.place {
-            Place::Here(folder) => match base.kind(folder)? {
+            Place::Here(folder) => match host.kind(folder)? {
                 Some(Kind::Folder) => folder.clone(),
                 Some(_) => bail!("the path {folder} is not a folder"),
                 None => bail!("the path {folder} does not exist"),
@@ -141,9 +158,9 @@ impl Source {
             }
             Place::Elsewhere => return Err(elsewhere(&self.url)),
         };
-        self.warn_of_revision(base, settings);
         let node = self.with_overrides(&host, &folder, &application.instance_name)?;
-        self.request(host, folder, &node, application, settings)
+        let request = self.request(&mut host, folder, &node, application, settings)?;
+        Ok(Opened { host, request, commit })
     }
 
     pub(crate) fn summary(
@@ -155,16 +172,32 @@ impl Source {
         let Place::Chart(remote) = &self.place else {
             return self.open(host, application, settings)?.summary();
         };
-        helm::check_references(&self.node, application)?;
+        self.commit(host, application, settings)?;
         let plan = Plan { engine: Engine::Helm, has_pipeline: false };
         Ok(Summary { place: Err(remote.clone()), plan })
     }
 
-    fn warn_of_revision(&self, host: &dyn Host, settings: &Settings) {
-        if self.folder().is_some() && !settings.follows(&self.revision) {
-            let revision = &self.revision;
-            host.warn(error!("targetRevision is {revision}, but the files at hand are rendered"));
+    /// The commit at which it reads this repository, if it pins one, itself or through a `ref`.
+    fn commit(
+        &self,
+        host: &dyn Host,
+        application: &Application,
+        settings: &Settings,
+    ) -> Result<Option<String>> {
+        let own = self.folder().map(|_| self);
+        let readers: Vec<_> =
+            own.into_iter().chain(helm::references(&self.node, application)?).collect();
+        let Some(first) = readers.first() else { return Ok(None) };
+        for source in &readers {
+            let [one, other] =
+                [first, source].map(|it| it.revision.commit().unwrap_or(&settings.revision));
+            if one != other {
+                let (one, other) = (&first.target_revision, &source.target_revision);
+                bail!("a source cannot read one repository at both {one:?} and {other:?}");
+            }
+            source.revision.warning().into_iter().for_each(|warning| host.warn(warning));
         }
+        Ok(first.revision.commit().map(str::to_owned))
     }
 
     /// The source as the files in its folder patch it. They cannot move it.
@@ -185,16 +218,19 @@ impl Source {
         Ok(node)
     }
 
-    fn request<'a>(
+    fn request(
         &self,
-        mut host: SourceHost<'a>,
+        host: &mut SourceHost<'_>,
         folder: Path,
         node: &Node,
         application: &Application,
         settings: &Settings,
-    ) -> Result<Opened<'a>> {
-        tools::warn_of_unknown(&host, "source", node, &[&TOOLS[..], &OTHER_FIELDS].concat());
-        let revision = if self.folder().is_some() { &settings.revision } else { &self.revision };
+    ) -> Result<Request> {
+        tools::warn_of_unknown(host, "source", node, &[&TOOLS[..], &OTHER_FIELDS].concat());
+        let revision = match self.place {
+            Place::Here(_) => self.revision.commit().unwrap_or(&settings.revision),
+            _ => &self.target_revision,
+        };
         let shortened = |length| revision.get(..length).unwrap_or(revision);
         for (name, value) in [
             ("NAME", application.instance_name.as_str()),
@@ -205,26 +241,26 @@ impl Source {
             ("REVISION_SHORT_8", shortened(8)),
             ("SOURCE_REPO_URL", &self.url),
             ("SOURCE_PATH", &self.path),
-            ("SOURCE_TARGET_REVISION", &self.revision),
+            ("SOURCE_TARGET_REVISION", &self.target_revision),
         ] {
             host.set_variable(format!("ARGOCD_APP_{name}"), value);
         }
 
         let mut defaults = settings.defaults.clone();
-        set_cluster(&mut host, &defaults, application, settings);
-        let (tool, given) = tool_of(&host, &folder, node)?;
+        set_cluster(host, &defaults, application, settings);
+        let (tool, given) = tool_of(host, &folder, node)?;
         let parameters = match tool {
             "plugin" => {
                 defaults = plugin::defaults(&given, settings)?;
                 add_all(&mut defaults, &settings.defaults)?;
-                plugin::parameters(&mut host, &given)
+                plugin::parameters(host, &given)
             }
-            "helm" => helm::parameters(&host, &folder, &given, application, settings),
-            "kustomize" => tools::kustomize(&host, &given),
-            _ => tools::directory(&host, &given),
+            "helm" => helm::parameters(host, &folder, &given, application),
+            "kustomize" => tools::kustomize(host, &given),
+            _ => tools::directory(host, &given),
         };
         let parameters = parameters.context(tool)?.with_defaults(defaults);
-        Ok(Opened { host, request: Request { app: folder, parameters, ..Request::default() } })
+        Ok(Request { app: folder, parameters, ..Request::default() })
     }
 }
 

@@ -4,10 +4,9 @@ use std::time::{Duration, Instant};
 
 use hydrant_compare::{Change, Strays, Volatile, changes};
 use hydrant_diag::{Error, ErrorKind, Result};
-use hydrant_host::Host;
 use hydrant_krm::Resource;
 use hydrant_reference::{Answer, App};
-use hydrant_render::{Destination, Plan, Request, Value};
+use hydrant_render::{Destination, Plan};
 
 use super::{Case, report};
 use crate::checkout::Outcome;
@@ -36,7 +35,7 @@ pub(super) fn judge(case: &Case<'_>) -> Verdict {
         Err(error) if error.kind() == ErrorKind::Offline => {
             return Verdict::NotCompared { reason: error.clone() };
         }
-        _ if ours.used_remotes && case.checkout.is_offline() && !has_its_download(case) => {
+        _ if ours.used_remotes && case.checkout.is_offline() => {
             let message =
                 "the real tool would download the app's remote sources, and this is offline";
             return Verdict::NotCompared { reason: Error::of_kind(ErrorKind::Offline, message) };
@@ -53,24 +52,14 @@ pub(super) fn judge(case: &Case<'_>) -> Verdict {
     verdict
 }
 
-/// Helm is handed an Application's chart, as Argo CD hands it over, and so downloads nothing.
-fn has_its_download(case: &Case<'_>) -> bool {
-    let check = |host: &dyn Host| {
-        let Request { app, parameters, .. } =
-            case.app.open(host, &case.settings, case.source)?.request;
-        let names_url = matches!(parameters.get("helm-values-files"),
-            Some(Value::List(files)) if files.iter().any(|file| file.contains("://")));
-        Ok(app.source().is_some() && !names_url)
-    };
-    case.checkout.with_host(check).result == Ok(true)
-}
-
 fn compare(case: &Case<'_>, ours: &Result<Vec<Resource>>, hydrant: Duration) -> Result<Verdict> {
     let (theirs, reference) = timed(|| ask_reference(case));
     let (tool, theirs) = theirs?;
     let times = Times { hydrant, tool, reference };
     let line = match (ours, theirs) {
         (Ok(ours), Answer::Objects(theirs)) => return compare_objects(case, ours, &theirs, times),
+        // With the team's own keys and plugins, the real tool may well render it.
+        (Err(error), Answer::Refusal(_)) if lacks_means(error) => return Err(error.clone()),
         (Err(error), Answer::Refusal(_)) => {
             return Ok(Verdict::BothRefuse { error: error.clone() });
         }
@@ -78,6 +67,11 @@ fn compare(case: &Case<'_>, ours: &Result<Vec<Resource>>, hydrant: Duration) -> 
         (Ok(_), Answer::Refusal(message)) => format!("only {tool} fails: {message}"),
     };
     Ok(Verdict::Different { lines: vec![line], times })
+}
+
+fn lacks_means(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Denied)
+        || error.message().contains("SOPS cannot decrypt")
 }
 
 fn compare_objects(
@@ -115,12 +109,18 @@ fn compare_objects(
 }
 
 fn render(case: &Case<'_>) -> Outcome<Vec<Resource>> {
-    case.checkout.with_host(|host| {
+    let mut has_fetched = false;
+    let mut outcome = case.checkout.with_host(|host| {
         let opened = case.app.open(host, &case.settings, case.source)?;
-        let resources = hydrant_render::render(opened.host(), &opened.request)?.resources;
+        let rendered = hydrant_render::render(opened.host(), &opened.request);
+        has_fetched = opened.has_fetched();
+        let resources = rendered?.resources;
         hydrant_render::to_json(&resources, host.limits())?;
         Ok(resources)
-    })
+    });
+    // The real tool is handed an Application's own chart or commit, as Argo CD hands them over.
+    outcome.used_remotes &= has_fetched;
+    outcome
 }
 
 fn ask_reference(case: &Case<'_>) -> Result<(&'static str, Answer)> {
@@ -130,7 +130,7 @@ fn ask_reference(case: &Case<'_>) -> Result<(&'static str, Answer)> {
         let (host, request) = (opened.host(), &opened.request);
         let plan = Plan::of(host, &request.app, &request.parameters)?;
         let answer = hydrant_reference::render(&App {
-            root: checkout.root(),
+            root: &checkout.root_at(opened.commit.as_deref())?,
             folder: &request.app,
             plan,
             destination: Destination { host, parameters: &request.parameters },

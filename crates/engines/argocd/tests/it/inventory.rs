@@ -1,0 +1,174 @@
+use hydrant_diag::{Limit, Limits};
+use hydrant_krm::resources_of;
+
+use super::*;
+
+/// Each app's name, with its parent before it and its folders after it.
+fn listed(inventory: &Inventory) -> Vec<String> {
+    let shown = |app: &App| match &app.declared {
+        None => app.name.clone(),
+        Some(declared) => {
+            let parent =
+                declared.parent.as_ref().map(|name| format!("{name} > ")).unwrap_or_default();
+            format!("{parent}{} {:?}", app.name, app.paths)
+        }
+    };
+    inventory.apps.iter().map(shown).collect()
+}
+
+fn check(files: &[(&str, &str)], expected: &[&str]) -> Inventory {
+    let inventory = inventory_of(&host_with(files), "", &settings());
+    assert_eq!(listed(&inventory), expected);
+    inventory
+}
+
+fn pointing(name: &str, path: &str) -> String {
+    application(name, &format!("source: {{HERE, path: {path}}}"))
+}
+
+#[test]
+fn a_folder_that_another_uses_is_no_app() {
+    let umbrella = "{name: a, dependencies: [{name: lib, repository: 'file://../lib'}]}";
+    let overlay = "{resources: [../base], components: [../part], patches: [{path: patches/a.yaml}],
+        helmCharts: [{name: web}]}";
+    let manifest = config_map("a");
+    let files = [
+        ("base/kustomization.yaml", "resources: [objects/a.yaml]"),
+        ("base/objects/a.yaml", &manifest),
+        ("part/kustomization.yaml", "kind: Component"),
+        ("spare/kustomization.yaml", "kind: Component"),
+        ("prod/kustomization.yaml", overlay),
+        ("prod/patches/a.yaml", &manifest),
+        ("prod/charts/web/Chart.yaml", CHART),
+        ("umbrella/Chart.yaml", umbrella),
+        ("umbrella/charts/sub/Chart.yaml", CHART),
+        ("umbrella/crds/a.yaml", &manifest),
+        ("lib/Chart.yaml", CHART),
+        ("helpers/Chart.yaml", "type: library"),
+        ("state/helmfile.yaml", "releases:\n  - name: a\n    chart: '../released'\n"),
+        ("released/Chart.yaml", CHART),
+        ("plain/a.yaml", &manifest),
+        ("values/a.yaml", "kind: none"),
+        (".github/a.yaml", &manifest),
+        ("ping/kustomization.yaml", "resources: [../pong]"),
+        ("pong/kustomization.yaml", "resources: [../ping]"),
+    ];
+    check(&files, &["ping", "plain", "pong", "prod", "state", "umbrella"]);
+}
+
+#[test]
+fn an_application_takes_the_place_of_its_folders() {
+    let all = application("all", "source: {HERE, path: plain, directory: {recurse: true}}");
+    let files = [
+        ("shop/Chart.yaml", CHART),
+        ("shop/application.yaml", &pointing("shop", "shop")),
+        ("plain/a/a.yaml", &config_map("a")),
+        ("all/a.yaml", &all),
+        ("other/Chart.yaml", CHART),
+    ];
+    let inventory = check(&files, &["./all", "all [plain]", "other", "shop [shop]"]);
+    let deployed = inventory.folders.iter().filter(|folder| folder.is_deployed);
+    assert_eq!(
+        deployed.map(|folder| folder.path.as_str()).collect::<Vec<_>>(),
+        ["plain/a", "shop"]
+    );
+}
+
+#[test]
+fn a_child_counts_as_its_parent_renders_it() {
+    let root = application("root", "source: {HERE, path: apps, helm: {values: 'stage: prod'}}");
+    let patch = "patches: [{target: {name: web}, patch: '[{op: replace, path: /spec/source/path, value: real}]'}]";
+    let files = [
+        ("root.yaml", root.as_str()),
+        ("apps/Chart.yaml", CHART),
+        ("apps/values.yaml", "stage: default"),
+        ("apps/templates/a.yaml", &pointing("team", "'team/{{ .Values.stage }}'")),
+        ("team/prod/kustomization.yaml", &format!("resources: [../base]\n{patch}")),
+        ("team/base/kustomization.yaml", "resources: [web.yaml]"),
+        ("team/base/web.yaml", &pointing("web", "placeholder")),
+        ("real/a.yaml", &config_map("a")),
+    ];
+    let expected = ["root [apps]", "root > team [team/prod]", "team > web [real]"];
+    check(&files, &[&["."], &expected[..]].concat());
+    assert_eq!(listed(&inventory_of(&host_with(&files), "root.yaml", &settings())), expected);
+}
+
+#[test]
+fn cycles_end() {
+    check(&[("argo/a.yaml", &pointing("root", "argo"))], &["root [argo]"]);
+    check(
+        &[("a/b.yaml", &pointing("b", "b")), ("b/a.yaml", &pointing("a", "a"))],
+        &["b > a [a]", "b [b]"],
+    );
+    let own = [
+        ("argo/kustomization.yaml", "resources: [a.yaml]"),
+        ("argo/a.yaml", &pointing("root", "argo")),
+    ];
+    check(&own, &["argo > root [argo]"]);
+
+    let growing =
+        pointing("'{{ .Release.Name }}a'", "chart") + &pointing("'{{ .Release.Name }}b'", "chart");
+    for limit in [Limit::Applications, Limit::SourceDepth] {
+        let host = host_with(&[]).with_limits(Limits::default().with(limit, 4));
+        let host =
+            host.with_file("chart/Chart.yaml", CHART).with_file("chart/templates/a.yaml", &growing);
+        let warnings = inventory_of(&host, "", &settings()).warnings;
+        assert!(warnings[0].message().contains(limit.variable()), "{warnings:?}");
+    }
+}
+
+#[test]
+fn namesakes_are_told_apart() {
+    let files = [
+        ("base/kustomization.yaml", "resources: [a.yaml]"),
+        ("base/a.yaml", &pointing("web", "web")),
+        ("east/kustomization.yaml", "resources: [../base]"),
+        ("west/kustomization.yaml", "resources: [a.yaml]"),
+        ("west/a.yaml", &(pointing("web", "other") + &pointing("db", "db"))),
+    ];
+    check(
+        &files,
+        &["west > db [db]", "east", "east > web@east [web]", "west > web@west [other]", "west"],
+    );
+}
+
+#[test]
+fn a_broken_app_hides_no_other() {
+    let files = [
+        ("argo/kustomization.yaml", "resources: [a.yaml, missing.yaml]"),
+        ("argo/a.yaml", &pointing("web", "web")),
+        ("bad/a.yaml", &(pointing("bad", "bad") + "\t- [")),
+    ];
+    let inventory = check(&files, &["argo", "bad", "bad/a.yaml []", "web [web]"]);
+    assert!(inventory.warnings[0].message().starts_with("argo may give more Applications"));
+    assert_eq!(inventory.apps[2].definition.as_ref().unwrap_err().file(), Some("bad/a.yaml"));
+}
+
+#[test]
+fn an_application_from_outside_counts_unless_the_repository_gives_it() {
+    let host = host_with(&[
+        ("apps/Chart.yaml", CHART),
+        ("apps/templates/a.yaml", &pointing("web", "'{{ .Release.Name }}'")),
+    ]);
+    let text = pointing("web", "stale") + &pointing("root", "apps");
+    let documents = hydrant_yaml::parse_all(text, DIALECT, &Limits::default()).unwrap();
+    let applications = resources_of(documents, &Path::source_root("live.yaml")).unwrap();
+    let inventory = inventory_of(&host, "", &Settings { applications, ..settings() });
+    assert_eq!(listed(&inventory), ["root [apps]", "root > web [root]"]);
+}
+
+#[test]
+fn only_what_changes_the_objects_changes_a_definition() {
+    let app = |spec: &str| {
+        let host = host_with(&[("a.yaml", &application("a", spec))]);
+        inventory_of(&host, "a.yaml", &settings()).apps.remove(0)
+    };
+    let plain = app("source: {HERE, path: a}");
+    assert!(
+        plain.has_same_definition(&app("syncPolicy: {automated: {}}, source: {path: a, HERE}"))
+    );
+    assert!(!plain.has_same_definition(&app("source: {HERE, path: a, helm: {skipCrds: true}}")));
+    assert!(
+        !plain.has_same_definition(&app("source: {HERE, path: a}, destination: {namespace: b}"))
+    );
+}
