@@ -34,6 +34,10 @@ pub(crate) struct AppFlags {
     #[arg(long = "plugin", value_name = "NAME")]
     plugins: Vec<String>,
 
+    /// Claim a helmfile, Kptfile or KCL module whose Application names no tool, as `serve --discover` does
+    #[arg(long)]
+    discover: bool,
+
     /// Where Argo CD runs, if some Applications are in other namespaces
     #[arg(long, value_name = "NAME")]
     argocd_namespace: Option<String>,
@@ -88,6 +92,7 @@ impl AppFlags {
             argocd_namespace: self.argocd_namespace.clone(),
             clusters: self.clusters.as_ref().map(read_clusters).transpose()?,
             plugins,
+            discovery: self.discover.then(|| self.plugins.clone()),
             defaults,
         })
     }

@@ -26,6 +26,8 @@ pub struct Settings {
     pub clusters: Option<Vec<Cluster>>,
     /// The plugins that Hydrant stands in for, each with the parameters under which it does.
     pub plugins: BTreeMap<String, Parameters>,
+    /// If Hydrant claims the apps that name no tool: those of `plugins` that have the first pick.
+    pub discovery: Option<Vec<String>>,
     /// For every app that does not set them itself.
     pub defaults: Parameters,
 }

@@ -248,7 +248,7 @@ impl Source {
 
         let mut defaults = settings.defaults.clone();
         set_cluster(host, &defaults, application, settings);
-        let (tool, given) = tool_of(host, &folder, node)?;
+        let (tool, given) = tool_of(host, &folder, node, settings)?;
         let parameters = match tool {
             "plugin" => {
                 defaults = plugin::defaults(&given, settings)?;
@@ -302,7 +302,12 @@ fn set_cluster(
 }
 
 /// The tool that the source names, or else the one that Argo CD detects, and its settings.
-fn tool_of(host: &dyn Host, folder: &Path, node: &Node) -> Result<(&'static str, Node)> {
+fn tool_of(
+    host: &dyn Host,
+    folder: &Path,
+    node: &Node,
+    settings: &Settings,
+) -> Result<(&'static str, Node)> {
     let mut named = Vec::new();
     for tool in TOOLS {
         named.extend(mapping(node, tool)?.map(|given| (tool, given.clone())));
@@ -310,8 +315,17 @@ fn tool_of(host: &dyn Host, folder: &Path, node: &Node) -> Result<(&'static str,
     if let [(first, _), (second, _), ..] = named[..] {
         bail!("a source takes the settings of one tool, but has both {first} and {second}");
     }
-    if let Some(named) = named.pop() {
-        return Ok(named);
+    match named.pop() {
+        Some(("plugin", mut given)) if text(&given, "name")?.is_empty() => {
+            let claimant = plugin::claimant(host, folder, settings)?;
+            given.insert("name", Node::string(claimant.unwrap_or_default()));
+            return Ok(("plugin", given));
+        }
+        Some(named) => return Ok(named),
+        None => {}
+    }
+    if let Some(name) = plugin::claimant(host, folder, settings)? {
+        return Ok(("plugin", Node::mapping([("name", Node::string(name))])));
     }
     // In the order of names, the last file that tells decides. `MyChart.yaml` tells too.
     let files = host.list(folder)?.into_iter().filter(|entry| entry.kind != Kind::Folder);
@@ -324,7 +338,7 @@ fn tool_of(host: &dyn Host, folder: &Path, node: &Node) -> Result<(&'static str,
         if engine != Engine::Directory {
             let message =
                 format!("{folder} is read as plain manifests, though it is a {engine} app");
-            host.warn(error!("{message}").with_hint("if a plugin discovers it, add `plugin: {}`"));
+            host.warn(error!("{message}").with_hint("if a plugin discovers it, add --discover"));
         }
     }
     Ok((detected.unwrap_or("directory"), Node::empty_mapping()))

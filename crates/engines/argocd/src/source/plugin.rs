@@ -2,14 +2,35 @@
 
 use hydrant_diag::{Error, Result, ResultExt};
 use hydrant_gostd::strings::expand_variables;
-use hydrant_host::Host;
-use hydrant_render::{DIALECT, Parameters};
+use hydrant_host::{Host, Path};
+use hydrant_render::{DIALECT, Engine, Parameters, Plan, Value};
 use hydrant_yaml::Node;
 
 use super::host::SourceHost;
 use super::tools::warn_of_unknown;
 use crate::Settings;
 use crate::fields::{field, mappings, text, text_map, texts};
+
+/// The plugin that discovery gives the folder to. A bare chart or kustomization is left to Argo CD.
+pub(super) fn claimant<'a>(
+    host: &dyn Host,
+    folder: &Path,
+    settings: &'a Settings,
+) -> Result<Option<&'a str>> {
+    let Some(first_picks) = &settings.discovery else { return Ok(None) };
+    let plan = Plan::of(host, folder, &Parameters::default())?;
+    if !plan.has_pipeline
+        && matches!(plan.engine, Engine::Helm | Engine::Kustomize | Engine::Directory)
+    {
+        return Ok(None);
+    }
+    let takes_it = |name: &&String| {
+        let own = settings.plugins.get(*name).and_then(|defaults| defaults.get("engine"));
+        let mut engines = Engine::ALL.into_iter().filter(|&engine| plan.uses(engine));
+        engines.any(|engine| own == Some(&Value::Text(engine.name().to_owned())))
+    };
+    Ok(Some(first_picks.iter().find(takes_it).map_or("hydrant", String::as_str)))
+}
 
 /// The parameters under which Hydrant does what the named plugin does.
 pub(super) fn defaults(given: &Node, settings: &Settings) -> Result<Parameters> {

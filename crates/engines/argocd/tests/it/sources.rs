@@ -40,6 +40,7 @@ const FILES: &[(&str, &str)] = &[
         "helmfile/helmfile.yaml.gotmpl",
         "releases: [{name: '{{ env \"ARGOCD_ENV_X\" }}', chart: ../chart}]",
     ),
+    ("state/helmfile.yaml", "releases: [{name: web, chart: ../chart}]"),
     ("tuned/kustomization.yaml", "resources: [../base]"),
     ("tuned/.argocd-source.yaml", "{path: plain, kustomize: {namePrefix: all-, nameSuffix: -all}}"),
     ("tuned/.argocd-source-shop.yaml", "kustomize: {nameSuffix: -own, images: null}"),
@@ -213,6 +214,26 @@ fn a_plugin_gets_its_variables_and_parameters() {
     let mut settings = settings();
     settings.plugins.insert("vault".to_owned(), Default::default());
     check_with(&settings, &[("source: {HERE, path: base, plugin: {name: vault}}", "name:web")]);
+}
+
+#[test]
+fn discovery_gives_a_helmfile_to_the_first_plugin_that_takes_it() {
+    let mut settings =
+        Settings { discovery: Some(vec!["other".into(), "old".into()]), ..settings() };
+    let mut defaults = hydrant_render::Parameters::default();
+    defaults.add_text("engine", "helmfile").unwrap();
+    defaults.add_text("helmfile-skip-crds", "true").unwrap();
+    let (untyped, unnamed) =
+        ("source: {HERE, path: state}", "source: {HERE, path: state, plugin: {}}");
+    check_with(
+        &settings,
+        &[(untyped, "name:crd"), ("source: {HERE, path: both}", "name:both-web")],
+    );
+    settings.plugins.insert("old".to_owned(), defaults);
+    check_with(
+        &settings,
+        &[(untyped, "no name:crd"), (unnamed, "no name:crd"), (untyped, "name:web}")],
+    );
 }
 
 #[test]
