@@ -68,7 +68,12 @@ impl<'a> Family<'a> {
     pub(super) fn add(&mut self, app: App, depth: u64, is_followed: bool) -> Mention {
         let declared = app.declared.clone();
         let namesakes = self.by_name.entry(app.name.clone()).or_default();
-        let known = namesakes.iter().find(|&&one| self.members[one].app.has_same_definition(&app));
+        // Two apps that are broken in the same way may still differ.
+        let is_same = |known: &App| {
+            known.has_same_definition(&app)
+                && known.definition.as_ref().err() == app.definition.as_ref().err()
+        };
+        let known = namesakes.iter().find(|&&one| is_same(&self.members[one].app));
         if let Some(&member) = known {
             return Mention { member, declared };
         }

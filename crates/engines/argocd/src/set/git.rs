@@ -20,7 +20,9 @@ const WILDCARDS: [char; 4] = ['*', '?', '[', '\\'];
 impl Generators<'_> {
     pub(super) fn git(&self, generator: &Node) -> Result<Vec<Map>> {
         let (url, revision) = (text(generator, "repoURL")?, text(generator, "revision")?);
-        if !self.settings.is_here(url) {
+        if url.is_empty() {
+            bail!("it needs a repoURL");
+        } else if !self.settings.is_here(url) {
             return Err(elsewhere(url));
         }
         let revision = Revision::of(revision, "", self.settings);

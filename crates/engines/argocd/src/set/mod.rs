@@ -35,9 +35,10 @@ pub(crate) fn applications(
         all = vec![Err(error)];
     }
     let mut names = BTreeSet::new();
-    let mut unique = |application: Resource| match names.insert(application.name().to_owned()) {
-        true => Ok(application),
-        false => Err(error!("two of its Applications are named {}", application.name())),
+    let mut unique = |application: Resource| match application.name() {
+        "" => bail!("its template gives no metadata.name"),
+        name if !names.insert(name.to_owned()) => bail!("two of its Applications are named {name}"),
+        _ => Ok(application),
     };
     let context = format!("ApplicationSet {}", set.name());
     all.into_iter().map(|one| one.and_then(&mut unique).context(&context)).collect()

@@ -145,6 +145,15 @@ fn a_broken_app_hides_no_other() {
 }
 
 #[test]
+fn namesakes_that_are_broken_alike_are_both_listed() {
+    let broken = application("web", "project: a");
+    check(
+        &[("a/a.yaml", &broken), ("a/b.yaml", &broken)],
+        &["a", "web@a/a.yaml []", "web@a/b.yaml []"],
+    );
+}
+
+#[test]
 fn an_application_from_outside_counts_unless_the_repository_gives_it() {
     let host = host_with(&[
         ("apps/Chart.yaml", CHART),

@@ -69,6 +69,7 @@ fn flat_parameters() {
                 "{{a}}-{{ values.b }}-{{c}}",
                 "x-z-{{c}}",
             ),
+            ("{list: {elements: [{a: ''}]}}", "{{a}}", "! its template gives no metadata.name"),
             ("{list: {elements: [{a: 1}]}}", "{{a}}", "! list: a of an element must be a string"),
             (
                 "{list: {elements: [{a: x}, {a: x}]}}",
