@@ -1,8 +1,8 @@
 //! The repository, on disk or at a commit, and the host through which a person's renders see it.
 
+mod pinned;
 mod reads;
 mod rehearsal;
-mod pinned;
 mod revision;
 mod services;
 
@@ -19,10 +19,10 @@ use hydrant_host::{Budget, Host, Path, Recorder, Trace, Tree};
 use hydrant_sandbox::{Confinement, Job};
 use hydrant_system::{DiskTree, Keys, Programs, System};
 
+use self::pinned::Pinned;
 pub(crate) use self::reads::{Edits, Reads};
 use self::rehearsal::Stage;
 pub(crate) use self::rehearsal::{Rehearsal, Unseen, Variation};
-use self::pinned::Pinned;
 use self::revision::Export;
 pub(crate) use self::revision::Sides;
 use self::services::UserServices;

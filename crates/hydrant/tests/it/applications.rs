@@ -125,6 +125,10 @@ fn a_tag_is_rendered_as_git_has_it() {
     assert_eq!(names(&objects), ["old", "new"]);
     assert_eq!(objects[0]["metadata"]["labels"]["commit"], tagged.trim());
 
+    repo.write(&[("web/a.yaml", &config_map("newer"))]);
+    let changed = stdout_of(&mut repo.hydrant(&["apps", "--changed", "HEAD"]));
+    assert!(changed.contains("staging") && !changed.contains("prod"), "{changed}");
+
     repo.write(&[("lost.yaml", &pinned("lost", "abcdef0123"))]);
     assert!(repo.refusal(&["lost.yaml"]).contains("abcdef0123 names no commit"));
     let Some(_) = find_tool("kustomize") else { return };
