@@ -87,3 +87,27 @@ fn verify_unpacks_no_chart_into_the_repository() {
     assert!(report.contains("1 same"), "{report}");
     assert!(!repo.path("base/charts").exists());
 }
+
+#[test]
+fn each_of_many_copies_of_a_base_refers_to_its_own_objects() {
+    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: web}, spec: {volumes: [{configMap: {name: web}}]}}";
+    let repo = Repo::with(&[
+        ("base/kustomization.yaml", "{resources: [pod.yaml], configMapGenerator: [{name: web}]}"),
+        ("base/pod.yaml", pod),
+    ]);
+    let copies: Vec<_> = (0..40).map(|number| format!("copy-{number}")).collect();
+    for (number, copy) in copies.iter().enumerate() {
+        let (prefix, suffix) = (number / 5, number % 5);
+        let text =
+            format!("{{resources: [../base], namePrefix: p{prefix}-, nameSuffix: -s{suffix}}}");
+        repo.write(&[(&format!("{copy}/kustomization.yaml"), &text)]);
+    }
+    repo.write(&[("kustomization.yaml", &format!("resources: {copies:?}"))]);
+    let objects = repo.render(&[]);
+    let pods: Vec<_> = objects.iter().filter(|object| object["kind"] == "Pod").collect();
+    assert_eq!(pods.len(), copies.len());
+    for pod in pods {
+        let map = pod["spec"]["volumes"][0]["configMap"]["name"].as_str().unwrap();
+        assert_eq!(pod["metadata"]["name"], map.rsplit_once('-').unwrap().0);
+    }
+}

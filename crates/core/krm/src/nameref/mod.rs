@@ -1,5 +1,6 @@
 //! Following renames: a field that holds an object's earlier name gets its current one.
 
+mod crowd;
 mod defaults;
 mod renamed;
 

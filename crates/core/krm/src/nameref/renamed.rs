@@ -1,9 +1,12 @@
 //! Which object a name meant, among all that have had it.
 
+use std::cell::RefCell;
+
 use foldhash::{HashMap, HashSet};
 use hydrant_diag::{Result, bail};
 use hydrant_yaml::Text;
 
+use super::crowd::{Crowd, Outermost};
 use crate::{Id, PreviousId, Resource, Schema};
 
 /// The resources that have previous identities, indexed by name and by namespace, so that a
@@ -13,6 +16,8 @@ pub(super) struct Renamed {
     targets: Vec<Target>,
     /// Positions in `targets`, ascending.
     by_name: HashMap<(Text, Within), Vec<usize>>,
+    /// For each long list of `by_name`, made when it is first searched.
+    crowds: RefCell<HashMap<(Text, Within), Crowd>>,
     /// For each first namespace of any resource, the namespaces that such resources are in now.
     moves: HashMap<Text, HashSet<Text>>,
 }
@@ -127,12 +132,34 @@ impl Renamed {
 
     fn candidates(&self, query: &Query<'_>, name: &str, parts: Vec<Within>) -> Vec<&Target> {
         let name = Text::from(name);
-        let lists = parts.into_iter().filter_map(|part| self.by_name.get(&(name.clone(), part)));
-        let mut positions: Vec<usize> = lists.flatten().copied().collect();
+        let mut positions = Vec::new();
+        for key in parts.into_iter().map(|part| (name.clone(), part)) {
+            let Some(all) = self.by_name.get(&key) else { continue };
+            if all.len() < Crowd::SMALLEST || query.target.kind.is_empty() {
+                positions.extend(all);
+                continue;
+            }
+            let mut crowds = self.crowds.borrow_mut();
+            let crowd = crowds.entry(key).or_insert_with(|| self.crowd_of(all));
+            positions.extend(crowd.agreeing(query.target.kind, query.referrer.affixes.outermost()));
+            // Of the others, it matters only whether there is one or more: a sole one is chosen.
+            let others = crowd.of_kind(query.target.kind).iter();
+            positions
+                .extend(others.filter(|&&position| query.admits(&self.targets[position])).take(2));
+        }
         positions.sort_unstable();
         positions.dedup();
         let targets = positions.into_iter().map(|position| &self.targets[position]);
         targets.filter(|target| query.admits(target)).collect()
+    }
+
+    fn crowd_of(&self, positions: &[usize]) -> Crowd {
+        let mut crowd = Crowd::default();
+        for &position in positions {
+            let Target { previous_ids, affixes, .. } = &self.targets[position];
+            previous_ids.iter().for_each(|id| crowd.add(position, &id.kind, affixes.outermost()));
+        }
+        crowd
     }
 }
 
@@ -220,6 +247,10 @@ impl Query<'_> {
 impl Affixes {
     fn of(resource: &Resource) -> Self {
         Self([resource.history.prefixes.clone(), resource.history.suffixes.clone()])
+    }
+
+    fn outermost(&self) -> Outermost<'_> {
+        self.0.each_ref().map(|layers| layers.last())
     }
 
     /// Whether the outer layers of one are all the layers of the other.
