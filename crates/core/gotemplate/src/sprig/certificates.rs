@@ -92,8 +92,8 @@ fn from_base64(certificate: &[u8], key: &[u8]) -> Result<Value> {
 /// An unknown kind gives a message as the result.
 fn private_key(context: &mut Context, kind: &[u8]) -> Result<Str> {
     let (generate, work): (fn(Random) -> Result<PrivateKey>, _) = match kind {
-        b"" | b"rsa" => (PrivateKey::rsa_4096, 400),
-        b"dsa" => (PrivateKey::dsa, 400),
+        b"" | b"rsa" => (PrivateKey::rsa_4096, 600),
+        b"dsa" => (PrivateKey::dsa, 600),
         b"ecdsa" => (PrivateKey::ecdsa_p256, 1),
         b"ed25519" => (PrivateKey::ed25519, 1),
         _ => return Ok([b"Unknown type ", kind].concat().into()),
@@ -143,7 +143,7 @@ fn issue(
     signer: Option<&Certificate>,
     key: Option<&[u8]>,
 ) -> Result<Value> {
-    context.spend_on_crypto(30)?;
+    context.spend_on_crypto(40)?;
     let random: Random = &|buffer| context.host().random(buffer);
     let authority =
         signer.map(|signer| Authority::from_pem(&signer.certificate, &signer.key)).transpose()?;

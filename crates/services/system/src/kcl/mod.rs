@@ -64,7 +64,9 @@ pub(crate) fn run(programs: &Programs, call: &KclCall, fetcher: &Fetcher) -> Res
     if !ended.status.success() && ran_out_of_memory(&String::from_utf8_lossy(&ended.stderr)) {
         let what = "KCL's engine ran out of memory";
         let error = match programs.memory_bytes {
-            Some(bytes) if bytes < most_bytes => Error::of_kind(ErrorKind::Limit, what),
+            Some(bytes) if bytes < most_bytes => {
+                Error::of_kind(ErrorKind::Limit, format!("{what} (HYDRANT_MEMORY_BYTES)"))
+            }
             _ => programs.limits.exceeded(Limit::RenderBytes).context(what),
         };
         return Err(error
