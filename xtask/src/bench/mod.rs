@@ -1,6 +1,7 @@
 //! Hydrant beside the real tools, as whole processes, in one run.
 
 mod apps;
+mod growth;
 mod helmfile;
 mod kcl;
 mod kpt;
@@ -43,9 +44,9 @@ const SCENARIOS: &[Scenario] = &[
         run: overlay::beside_kustomize,
     },
     Scenario {
-        name: "overlay-growth",
-        about: "that overlay beside one of 10,000 objects",
-        run: overlay::growth,
+        name: "growth",
+        about: "apps of every engine, each beside one that is ten times as large",
+        run: growth::run,
     },
     Scenario {
         name: "kcl",

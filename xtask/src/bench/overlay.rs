@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::measure::medians;
 use super::{Bench, apps};
 
 /// Three of each app's four objects. `NAME` stands for its name.
@@ -70,21 +69,6 @@ const PATCHES: [&str; 2] = [
 pub(super) fn beside_kustomize(bench: &Bench) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     apps::compare(bench, &write(scratch.path(), 1_000)?).map(drop)
-}
-
-/// Hydrant alone: Kustomize is quadratic, and would need many minutes for each run.
-pub(super) fn growth(bench: &Bench) -> Result<()> {
-    let scratch = tempfile::tempdir()?;
-    let mut small = apps::hydrant(bench, &write(scratch.path(), 1_000)?);
-    let mut large = apps::hydrant(bench, &write(scratch.path(), 10_000)?);
-    let [small, large] = medians(bench, [&mut small, &mut large])?;
-    println!(
-        "overlay: {:.1} CPU ms for 1,000 objects and {:.1} for 10,000, which is {:.1} times as much",
-        small.cpu_ms,
-        large.cpu_ms,
-        large.cpu_ms / small.cpu_ms
-    );
-    Ok(())
 }
 
 /// Writes the overlay with its base inside it, and gives its folder.
