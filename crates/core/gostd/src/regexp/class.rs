@@ -27,6 +27,13 @@ pub(super) fn between(first: char, last: char) -> ClassUnicode {
     ClassUnicode::new([ClassUnicodeRange::new(first, last)])
 }
 
+/// A pattern may name a surrogate, which no text holds.
+pub(super) fn of_code_points(first: u32, last: u32) -> ClassUnicode {
+    let first = char::from_u32(first).unwrap_or('\u{E000}');
+    let last = char::from_u32(last).unwrap_or('\u{D7FF}');
+    if first <= last { between(first, last) } else { ClassUnicode::empty() }
+}
+
 fn from_pairs(pairs: &[u8]) -> ClassUnicode {
     ClassUnicode::new(
         pairs.chunks(2).map(|pair| ClassUnicodeRange::new(pair[0].into(), pair[1].into())),
@@ -73,21 +80,18 @@ impl Scanner<'_> {
                 Some(class) => Some(class),
                 None => self.escaped_class(ignores_case)?,
             };
-            match member {
-                Some(class) => ranges.extend(class.iter()),
-                None => ranges.push(self.range()?),
-            }
+            ranges.extend(member.map_or_else(|| self.range(), Ok)?.iter());
             if self.eat("]") {
                 return Ok(adjusted(ClassUnicode::new(ranges), ignores_case, is_negated));
             }
         }
     }
 
-    fn range(&mut self) -> Result<ClassUnicodeRange, &'static str> {
+    fn range(&mut self) -> Result<ClassUnicode, &'static str> {
         let first = self.character()?;
         let last =
             if !self.rest.starts_with("-]") && self.eat("-") { self.character()? } else { first };
-        if last < first { Err(BAD_RANGE) } else { Ok(ClassUnicodeRange::new(first, last)) }
+        if last < first { Err(BAD_RANGE) } else { Ok(of_code_points(first, last)) }
     }
 
     fn posix_class(&mut self, ignores_case: bool) -> Result<Option<ClassUnicode>, &'static str> {
@@ -145,16 +149,16 @@ impl Scanner<'_> {
         Some((class, bare != name))
     }
 
-    /// Reads one character, plain or escaped. Only an open class can run out of them.
-    pub(super) fn character(&mut self) -> Result<char, &'static str> {
+    /// Reads one code point, plain or escaped. Only an open class can run out of them.
+    pub(super) fn character(&mut self) -> Result<u32, &'static str> {
         match self.next().ok_or("missing closing ]")? {
             '\\' if self.rest.is_empty() => Err("trailing backslash at end of expression"),
             '\\' => self.escape().ok_or(BAD_ESCAPE),
-            rune => Ok(rune),
+            rune => Ok(rune.into()),
         }
     }
 
-    fn escape(&mut self) -> Option<char> {
+    fn escape(&mut self) -> Option<u32> {
         let octal =
             self.rest.bytes().take(3).take_while(|byte| matches!(byte, b'0'..=b'7')).count();
         // A lone digit other than zero would be a back-reference, which Go does not have.
@@ -165,7 +169,7 @@ impl Scanner<'_> {
         } else if self.eat("x") {
             self.rest.split_at_checked(2).map(|(digits, rest)| (digits, rest, 16))?
         } else {
-            return match self.next()? {
+            let rune = match self.next()? {
                 'a' => Some('\x07'),
                 'f' => Some('\x0C'),
                 'n' => Some('\n'),
@@ -174,8 +178,10 @@ impl Scanner<'_> {
                 'v' => Some('\x0B'),
                 rune => (rune.is_ascii() && !rune.is_ascii_alphanumeric()).then_some(rune),
             };
+            return rune.map(u32::from);
         };
         self.rest = rest;
-        char::from_u32(crate::strconv::parse_uint(digits, radix).ok()?.try_into().ok()?)
+        let code = u32::try_from(crate::strconv::parse_uint(digits, radix).ok()?).ok()?;
+        (code <= char::MAX.into()).then_some(code)
     }
 }

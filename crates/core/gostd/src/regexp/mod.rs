@@ -214,6 +214,7 @@ mod tests {
         check(r"\d\b", "1é ٣", "_", "_é ٣");
         check(r"(?i)k[^[:lower:]]", "\u{212A}1 kA", "_", "_ kA");
         check(r"\101\x42\p{^Greek}", "ABc ABα", "_", "_ ABα");
+        check(r"\x{d800}|[b-\x{dfff}]", "ab😀", "_", "a_😀");
     }
 
     #[test]

@@ -137,8 +137,10 @@ impl Parser<'_> {
         } else if let Some(class) = self.scanner.escaped_class(flags.ignores_case)? {
             items.push(self.class(class));
         } else {
-            let rune = self.scanner.character()?;
-            items.push(self.literal(rune, *flags));
+            items.push(match char::from_u32(self.scanner.character()?) {
+                Some(rune) => self.literal(rune, *flags),
+                None => self.class(ClassUnicode::empty()),
+            });
         }
         Ok(())
     }
