@@ -30,7 +30,12 @@ fn is_simple(entries: &Entries) -> bool {
 }
 
 /// The mappings that `<<` names. An earlier one wins over a later one.
-fn merge_sources(value: &Node) -> Result<Vec<&Mapping>> {
+fn merge_sources<'a>(key: &Node, value: &'a Node) -> Result<Vec<&'a Mapping>> {
+    // What is inside an alias keeps the place that it has under the anchor.
+    let is_earlier = |item: &Node| (item.line(), item.column()) < (key.line(), key.column());
+    if value.items().first().is_some_and(is_earlier) {
+        return Err(key.error("`<<` cannot take an alias of a list"));
+    }
     let sources = value.as_sequence().unwrap_or(std::slice::from_ref(value));
     (sources.iter().map(Node::as_mapping).collect::<Option<_>>())
         .ok_or_else(|| value.error("`<<` takes a mapping or a list of mappings"))
@@ -64,13 +69,13 @@ impl Parser<'_> {
                 self.add(&mut merges, key, value)?;
             } else {
                 // go-yaml v2 merges in place, so `<<` overrides the keys above it.
-                for source in merge_sources(&value)?.into_iter().rev() {
+                for source in merge_sources(&key, &value)?.into_iter().rev() {
                     mapping.extend(source.pairs().map(|(key, value)| (key.clone(), value.clone())));
                 }
             }
         }
-        for value in merges.values() {
-            for (key, value) in merge_sources(value)?.into_iter().flat_map(Mapping::pairs) {
+        for (key, value) in merges.pairs() {
+            for (key, value) in merge_sources(key, value)?.into_iter().flat_map(Mapping::pairs) {
                 if !mapping.contains_key(key.text().unwrap_or_default()) {
                     mapping.push(key.clone(), value.clone());
                 }

@@ -45,7 +45,10 @@ impl<'a> Parser<'a> {
     fn check_leftover(&mut self) -> Result<()> {
         let is_stray_indicator =
             !self.may_open_block && [b'-', b'?', b':'].iter().any(|&it| self.at_indicator(it));
-        if is_stray_indicator || matches!(self.peek(), b'\t' | b'@' | b'`') {
+        let rest = &self.text[self.offset..];
+        let is_stray_percent =
+            self.peek() == b'%' && !["%YAML", "%TAG"].iter().any(|name| rest.starts_with(name));
+        if is_stray_indicator || is_stray_percent || matches!(self.peek(), b'\t' | b'@' | b'`') {
             return Err(self.unexpected("expected the end of the document"));
         }
         Ok(())

@@ -36,6 +36,7 @@ fn common_mistakes() {
     check("a: &a [*a]", 1, "contains itself");
     check("a: 1\nb: 2\na: 3", 3, "already defined at line 1");
     check("<<: 1", 1, "takes a mapping");
+    check("a: &a [{b: 1}]\n<<: *a", 2, "an alias of a list");
     check("a: !!int b", 1, "not a valid !!int");
     check("%YAML 1.2\n---", 1, "directive is not supported");
     check("a: 1\nb: \x1B", 2, "U+001B");
@@ -97,4 +98,11 @@ fn aliases_are_limited_by_count_and_by_size() {
     check(format!("[&n0 a, {}]", doubling.collect::<String>()), 1, "HYDRANT_MAX_ALIAS_NODES");
     let long_string = format!("[&a {}, {}]", "a".repeat(100_000), "*a, ".repeat(2_000));
     check(long_string, 1, "HYDRANT_MAX_ALIAS_NODES");
+}
+
+#[test]
+fn a_stray_percent_sign_does_not_end_the_first_document() {
+    let first = |source| hydrant_yaml::parse_first(source, Dialect::V2, &Limits::default());
+    assert_eq!(first("a:\n% note\nb: 1").unwrap_err().line(), Some(2));
+    assert!(first("a:\n%YAML 1.1\n---\nb: 1").is_ok());
 }
