@@ -103,10 +103,8 @@ fn merge_keyed(
     if own.iter().any(|item| !item.is_mapping() && !item.is_null()) {
         bail!("the list is merged by {}, so its items must be mappings", keys.join(" and "));
     }
-    let mut used = keys.to_vec();
-    used.retain(|key| all().any(|item| !key_value(item, key).is_empty()));
-    let keys = if used.is_empty() { keys } else { &used };
-    let identities = identities(keys, all());
+    let (keys, identities) = without_unused_keys(keys, identities(keys, all()));
+    let keys = &keys[..];
 
     own.retain(|item| !is_blank(item));
     let mut own = KeyedList::new(keys, own);
@@ -199,6 +197,23 @@ fn identities<'a>(keys: &[&str], items: impl Iterator<Item = &'a Node>) -> Vec<I
         }
     }
     identities
+}
+
+/// A key that no item has is left out, but only after it has let identities complete each other.
+fn without_unused_keys<'a>(
+    keys: &[&'a str],
+    mut identities: Vec<Identity>,
+) -> (Vec<&'a str>, Vec<Identity>) {
+    let mut keys = keys.to_vec();
+    if identities.iter().flatten().any(|value| !value.is_empty()) {
+        for position in (0..keys.len()).rev() {
+            if identities.iter().all(|identity| identity[position].is_empty()) {
+                keys.remove(position);
+                identities.iter_mut().for_each(|identity| drop(identity.remove(position)));
+            }
+        }
+    }
+    (keys, identities)
 }
 
 fn complete(left: &[Text], right: &[Text]) -> Option<Identity> {

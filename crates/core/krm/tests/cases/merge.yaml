@@ -185,3 +185,13 @@ steps:
   - patch: |-
       {apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {a: {$patch: drop}}}
 error: drop
+---
+name: a port without its number changes nothing
+objects:
+- {apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{name: web, port: 80}]}}
+steps:
+- patches:
+  - patch: |-
+      {apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{name: web, targetPort: 8080}]}}
+expected:
+- {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "a"}, "spec": {"ports": [{"name": "web", "port": 80}]}}
