@@ -51,6 +51,11 @@ impl HelmVersion {
         self == Self::V4
     }
 
+    /// A null that wins over an import also replaces the value in the subchart that it came from.
+    pub(crate) fn writes_nulls_into_imports(self) -> bool {
+        self == Self::V4
+    }
+
     /// `--set-json '{"a": 1}'`, without a key.
     pub(crate) fn sets_whole_json_objects(self) -> bool {
         self == Self::V4

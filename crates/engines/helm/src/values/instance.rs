@@ -9,7 +9,8 @@ use hydrant_yaml::Node;
 
 use super::coalesce::{GLOBAL, coalesce};
 use super::merge_documents;
-use super::tables::{Nulls, copy_where, deep_copy, fill, leaf, table};
+use super::tables::{Nulls, copy_where, deep_copy, fill, hand_back_nulls, leaf, table};
+use crate::HelmVersion;
 use crate::chart::{Chart, Dependency};
 
 const TAGS: &str = "tags";
@@ -146,10 +147,11 @@ impl<'a> Instance<'a> {
             None => instance.chart.defaults(),
         })?;
 
-        self.gathered = Some(match import(dependencies, &defaults, limits)? {
+        let helm = self.chart.helm();
+        self.gathered = Some(match import(dependencies, &defaults, helm, limits)? {
             Some(imported) => {
                 let defaults = deep_copy(&defaults, limits)?;
-                fill(&defaults, &imported, Nulls::Keep);
+                add_import(&defaults, &imported, helm);
                 defaults
             }
             None => {
@@ -207,22 +209,38 @@ fn is_enabled(dependency: &Dependency, values: &Map, prefix: &str) -> bool {
 }
 
 /// What `import-values` takes from `defaults`, if anything. An earlier import wins.
-fn import(dependencies: &[Dependency], defaults: &Map, limits: &Limits) -> Result<Option<Map>> {
+fn import(
+    dependencies: &[Dependency],
+    defaults: &Map,
+    helm: HelmVersion,
+    limits: &Limits,
+) -> Result<Option<Map>> {
     let mut imported = None;
     for dependency in dependencies {
         for (child, parent) in dependency.imports() {
             let path = format!("{}.{child}", dependency.name);
             let Some(mut found) = table(defaults, &path) else { continue };
+            // An empty map is the one that Helm does not share.
+            if found.is_empty() {
+                found = Map::new();
+            }
             if parent != "." {
                 limits.check(Limit::Nesting, parent.split('.').count() as u64)?;
                 found = parent.rsplit('.').fold(found, |map, key| Map::from_iter([(key, map)]));
             }
             let imported = imported.get_or_insert_with(Map::new);
             // Imports share their maps with the subchart's section, and later ones show there too.
-            fill(imported, &found, Nulls::Keep);
+            add_import(imported, &found, helm);
             // So a map can come to hold itself. Copying finds that, by the limit on nesting.
             deep_copy(imported, limits)?;
         }
     }
     Ok(imported)
+}
+
+fn add_import(target: &Map, import: &Map, helm: HelmVersion) {
+    if helm.writes_nulls_into_imports() {
+        hand_back_nulls(target, import);
+    }
+    fill(target, import, Nulls::Keep);
 }

@@ -46,7 +46,7 @@ enum Step {
 /// What stands after a path.
 enum Assigned {
     Value(Value),
-    /// The text ends at the `=`. That is an empty string, which adds no map to a list.
+    /// The text ends at the `=`. That is an empty string.
     Blank,
     /// The text ends after a `.` or a `]`, which Helm lets pass.
     Nothing,
@@ -110,7 +110,10 @@ impl Reader<'_> {
         loop {
             let (key, mut stop) = self.until(&['=', '[', ',', '.']);
             match stop {
-                None if key.is_empty() => return Ok((path, false)),
+                None if key.is_empty() => {
+                    path.push(Step::Key(key));
+                    return Ok((path, false));
+                }
                 None | Some(',') => {
                     let hint = r"write key=value, and a comma inside a value as \,";
                     return Err(error!("key {key:?} has no value").with_hint(hint));
@@ -237,15 +240,22 @@ fn assign(current: Option<Value>, path: &[Step], assigned: &Assigned) -> Result<
                 Some(Value::List(list)) => list.to_vec(),
                 Some(other) => return Err(conflict(&other, "a list")),
             };
+            // Helm takes the end of the text for a failure, after which it adds no item to a list.
+            let is_cut_short = match assigned {
+                Assigned::Value(_) => false,
+                Assigned::Blank => matches!(rest.last(), Some(Step::Key(_))),
+                Assigned::Nothing => true,
+            };
             let item = match (items.get(*index), rest) {
-                (Some(Value::Map(map)), _) => Some(map.clone().into()),
-                (None, [Step::Key(_), ..]) if matches!(assigned, Assigned::Blank) => {
+                (None, _) | (Some(Value::Nil), [Step::Index(_), ..]) if is_cut_short => {
                     return Ok(Some(List::new(items).into()));
                 }
-                (Some(Value::Nil), _) | (_, [Step::Key(_), ..]) => None,
+                (Some(Value::Map(map)), _) => Some(map.clone().into()),
+                (_, [Step::Key(_), ..]) => Some(Map::new().into()),
+                (Some(Value::Nil), _) => None,
                 (item, _) => item.cloned(),
             };
-            if let Some(item) = assign(item, rest, assigned)? {
+            if let Some(item) = assign(item.clone(), rest, assigned)?.or(item) {
                 items.resize(items.len().max(index + 1), Value::Nil);
                 items[*index] = item;
             }

@@ -33,6 +33,17 @@ pub(super) fn fill(target: &Map, defaults: &Map, nulls: Nulls) {
     }
 }
 
+/// Gives `defaults` the nulls of `target`, in the maps that [`fill`] would reach.
+pub(super) fn hand_back_nulls(target: &Map, defaults: &Map) {
+    for (key, value) in target.entries() {
+        match (value, defaults.lookup(&key)) {
+            (Value::Nil, _) => defaults.insert(key, Value::Nil),
+            (Value::Map(target), Some(Value::Map(defaults))) => hand_back_nulls(&target, &defaults),
+            _ => {}
+        }
+    }
+}
+
 /// Reaches nested maps, but not those in lists.
 pub(super) fn remove_nulls(map: &Map) {
     for (key, value) in map.entries() {
