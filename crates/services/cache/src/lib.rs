@@ -7,6 +7,8 @@
 //! Results are stored under their own digest, so apps with the same output share one copy.
 
 mod flight;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod key;
 mod seal;
 mod shared;

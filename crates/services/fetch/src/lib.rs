@@ -9,6 +9,8 @@
 //! by tenant, and a connection that one tenant was allowed must not serve another.
 
 mod credentials;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod git;
 mod helm;
 mod http;

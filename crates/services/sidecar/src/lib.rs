@@ -11,6 +11,8 @@
 //! has none of those. See `worker` for why it is a process, and `spool` for why nothing is unpacked.
 
 pub mod client;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod grpc;
 mod init;
 mod log;

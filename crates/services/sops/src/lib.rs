@@ -7,6 +7,8 @@
 
 mod cipher;
 mod formats;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod keys;
 mod metadata;
 mod program;

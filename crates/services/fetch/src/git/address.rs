@@ -7,7 +7,7 @@ use url::Url;
 #[derive(Clone)]
 pub(crate) struct Address {
     /// What git is given. It is neither an option nor the name of a transport helper.
-    pub(super) argument: String,
+    pub(crate) argument: String,
     /// The same place as a URL, also for `user@host:path`.
     pub(crate) url: Url,
 }
@@ -43,7 +43,7 @@ impl Address {
     }
 
     /// The address that `.gitmodules` means by `text`.
-    pub(super) fn submodule(&self, text: &str) -> Result<Self> {
+    pub(crate) fn submodule(&self, text: &str) -> Result<Self> {
         let (mut base, mut rest) = (self.argument.trim_end_matches('/'), text);
         let mut separator = "/";
         while let Some((step @ ("." | ".."), after)) = rest.split_once('/') {

@@ -13,14 +13,14 @@ use crate::store::unpack::resolve_inside;
 use crate::{Fetched, Fetcher};
 
 #[derive(Debug, PartialEq)]
-struct Location<'a> {
+pub(crate) struct Location<'a> {
     url: &'a str,
     folder: &'a str,
     reference: &'a str,
 }
 
 impl<'a> Location<'a> {
-    fn parse(text: &'a str) -> Self {
+    pub(crate) fn parse(text: &'a str) -> Self {
         let text = text.strip_prefix("git+").unwrap_or(text);
         let (place, query) = text.split_once('?').unwrap_or((text, ""));
         let after = |start: usize, mark: &str| place[start..].find(mark).map(|at| start + at);

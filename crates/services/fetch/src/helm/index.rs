@@ -16,7 +16,7 @@ use crate::store::unpack::decompressed;
 const PIECE_BYTES: usize = 64 << 10;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Release {
+pub(crate) struct Release {
     /// It comes first, so that a catalog can be searched without parsing it.
     pub(super) name: String,
     pub(super) version: String,
@@ -24,7 +24,7 @@ pub(super) struct Release {
     pub(super) url: String,
 }
 
-type Sink<'a> = &'a mut dyn FnMut(Release) -> Result<()>;
+pub(crate) type Sink<'a> = &'a mut dyn FnMut(Release) -> Result<()>;
 
 #[derive(Deserialize)]
 struct JsonIndex {
@@ -66,7 +66,7 @@ fn read_json(text: impl BufRead, add: Sink<'_>) -> Result<()> {
     Ok(())
 }
 
-fn read_whole(text: impl Read, limits: &Limits, add: Sink<'_>) -> Result<()> {
+pub(crate) fn read_whole(text: impl Read, limits: &Limits, add: Sink<'_>) -> Result<()> {
     let mut bytes = Vec::new();
     let most = limits.get(Limit::FileBytes).saturating_add(1);
     text.take(most).read_to_end(&mut bytes).map_err(unreadable)?;
@@ -77,7 +77,7 @@ fn read_whole(text: impl Read, limits: &Limits, add: Sink<'_>) -> Result<()> {
     add_entries(index.get("entries").ok_or_else(not_an_index)?, add)
 }
 
-fn read_pieces(mut text: impl BufRead, limits: &Limits, add: Sink<'_>) -> Result<()> {
+pub(crate) fn read_pieces(mut text: impl BufRead, limits: &Limits, add: Sink<'_>) -> Result<()> {
     let (mut line, mut piece, mut name_line) = (Vec::new(), Vec::new(), Vec::new());
     let (mut name_indent, mut release_indent, mut is_in_entries) = (None, None, false);
     let mut flush =

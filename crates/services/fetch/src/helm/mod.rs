@@ -1,8 +1,8 @@
 //! Charts: which kind of repository holds one, and which version is meant.
 
-mod git;
+pub(crate) mod git;
 mod http;
-mod index;
+pub(crate) mod index;
 
 use std::cmp::Reverse;
 

@@ -1,8 +1,8 @@
 //! Charts, artifacts and images in OCI registries.
 
 mod image;
-mod reference;
-mod registry;
+pub(crate) mod reference;
+pub(crate) mod registry;
 
 use std::fs;
 use std::path::Path;

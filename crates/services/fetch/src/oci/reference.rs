@@ -7,16 +7,16 @@ pub(crate) const DOCKER_HUB: &str = "registry-1.docker.io";
 
 /// Every part is checked, so each can be put in a URL as it is.
 #[derive(Clone)]
-pub(super) struct Reference {
+pub(crate) struct Reference {
     pub(super) registry: String,
-    pub(super) repository: String,
+    pub(crate) repository: String,
     pub(super) tag: Option<String>,
     pub(super) digest: Option<String>,
 }
 
 impl Reference {
     /// Without `oci://`, a first part that is no host means Docker Hub.
-    pub(super) fn parse(text: &str) -> Result<Self> {
+    pub(crate) fn parse(text: &str) -> Result<Self> {
         let rest = text.strip_prefix("oci://").unwrap_or(text);
         let names_host = |first: &str| {
             rest.len() < text.len() || first.contains(['.', ':']) || first == "localhost"
@@ -44,7 +44,7 @@ impl Reference {
         self.digest.as_deref().or(self.tag.as_deref())
     }
 
-    pub(super) fn url(&self, scheme: &str) -> Result<Url> {
+    pub(crate) fn url(&self, scheme: &str) -> Result<Url> {
         Url::parse(&format!("{scheme}://{}/v2/{}/", self.registry, self.repository))
             .map_err(|cause| error!("it is not a valid OCI reference: {cause}"))
     }

@@ -224,13 +224,13 @@ fn json_of<T: DeserializeOwned>(answer: &Answer<Vec<u8>>) -> Result<T> {
         .map_err(|_| error!("{} did not answer as an OCI registry does", shown(&answer.url)))
 }
 
-fn next_link(header: &str) -> Option<&str> {
+pub(crate) fn next_link(header: &str) -> Option<&str> {
     let mut links = header.split('<').filter_map(|link| link.split_once('>'));
     links.find(|(_, relation)| relation.contains("next")).map(|(target, _)| target)
 }
 
 /// Reads `Bearer realm="…",service="…"`, with the scheme and the names in lower case.
-fn parse_challenge(header: &str) -> (String, BTreeMap<String, String>) {
+pub(crate) fn parse_challenge(header: &str) -> (String, BTreeMap<String, String>) {
     let (scheme, mut rest) = header.trim().split_once(' ').unwrap_or((header, ""));
     let mut parameters = BTreeMap::new();
     while let Some((name, after)) = rest.split_once('=') {

@@ -9,7 +9,7 @@ pub(crate) mod health;
 pub(crate) mod reflection;
 mod status;
 
-use authority::AnyAuthority;
+pub(crate) use authority::AnyAuthority;
 use bytes::Bytes;
 pub(crate) use call::{Call, Incoming, framed};
 pub(crate) use status::{Code, Status};

@@ -13,7 +13,7 @@ const VERSION: u32 = 1;
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Config {
+pub(crate) struct Config {
     version: u32,
     #[serde(default)]
     defaults: Grants,
@@ -41,7 +41,7 @@ pub(super) struct Grants {
 }
 
 impl Config {
-    pub(super) fn parse(text: &[u8]) -> Result<Self> {
+    pub(crate) fn parse(text: &[u8]) -> Result<Self> {
         let documents = hydrant_yaml::parse_all(text, Dialect::V3, &Limits::default())?;
         let [document] = &documents[..] else { bail!("it must hold exactly one YAML document") };
         let config: Self = hydrant_yaml::from_node(document, Dialect::V3)?;

@@ -4,7 +4,7 @@
 //! cannot choose. The config, keys and credentials are read when a request needs them, so a change
 //! takes effect at once and nothing has to watch files.
 
-mod config;
+pub(crate) mod config;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -7,7 +7,7 @@
 mod admission;
 mod child;
 mod supervisor;
-mod wire;
+pub(crate) mod wire;
 
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;

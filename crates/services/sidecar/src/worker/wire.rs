@@ -21,7 +21,7 @@ pub(crate) struct Assignment {
 
 /// The server replies to each but the last with a `Result`.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Message {
+pub(crate) enum Message {
     /// Gives [`Fetched`].
     Fetch(Remote),
     /// About a path in the source with this number.
@@ -44,7 +44,7 @@ pub(super) enum Message {
 
 /// The methods of `Tree`.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Question {
+pub(crate) enum Question {
     Kind,
     Read,
     LinkTarget,
@@ -58,11 +58,11 @@ pub(super) struct Fetched {
     pub(super) digest: String,
 }
 
-pub(super) fn frame_head(length: usize) -> [u8; 8] {
+pub(crate) fn frame_head(length: usize) -> [u8; 8] {
     (length as u64).to_le_bytes()
 }
 
-pub(super) fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
+pub(crate) fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
     let mut frame =
         postcard::to_extend(message, frame_head(0).to_vec()).map_err(io::Error::other)?;
     let head = frame_head(frame.len() - frame_head(0).len());
@@ -82,6 +82,6 @@ pub(super) fn read_frame(pipe: &mut impl Read, most_bytes: u64) -> io::Result<Ve
     Ok(frame)
 }
 
-pub(super) fn read<T: DeserializeOwned>(pipe: &mut impl Read, most_bytes: u64) -> io::Result<T> {
+pub(crate) fn read<T: DeserializeOwned>(pipe: &mut impl Read, most_bytes: u64) -> io::Result<T> {
     postcard::from_bytes(&read_frame(pipe, most_bytes)?).map_err(io::Error::other)
 }

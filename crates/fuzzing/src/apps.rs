@@ -1,0 +1,125 @@
+//! Whole apps, and the languages that act on objects.
+
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use hydrant_gostd::utf8;
+use hydrant_host::Path;
+use hydrant_krm::transform::split_image;
+use hydrant_krm::{
+    DIALECT, JsonPatch, LabelSelector, MergeOptions, MergePatch, Origin, Resource, Schema,
+    Selector, config_map, field_at,
+};
+use hydrant_render::{Parameters, Request};
+use hydrant_yaml::{Node, Reader};
+
+use crate::data::reads_back;
+use crate::{host, limits};
+
+const OBJECT: &str = "apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web # kpt-set: ${name}
+  labels: {app: web, example.com/tier: '1'}
+spec:
+  replicas: 1
+  template:
+    spec:
+      containers:
+      - {name: web, image: 'web:1', args: [a, b], ports: [{containerPort: 80, protocol: TCP}]}
+";
+
+fn object() -> Resource {
+    let node = Reader::new(DIALECT, &limits()).with_comments().first(OBJECT).unwrap();
+    Resource::new(node, Path::root().child("web.yaml"))
+}
+
+/// Parameters, as `name=value` lines or as Argo CD's JSON, and then files, each after `-- path`.
+/// A file at `x.tgz/path` goes into the archive `x.tgz`.
+pub fn app(input: &[u8]) {
+    let text = format!("\n{}", utf8::lossy(input));
+    let mut sections = text.split("\n-- ");
+    let head = sections.next().unwrap_or_default();
+    let mut parameters = Parameters::from_argocd(head).unwrap_or_default();
+    for (name, value) in head.lines().filter_map(|line| line.split_once('=')) {
+        _ = parameters.add_text(name, value);
+    }
+    let (mut host, mut members, mut archive) = (host(), Vec::new(), None);
+    for (path, content) in sections.filter_map(|section| section.split_once('\n')) {
+        let Ok(path) = Path::new(path) else { continue };
+        match path.as_str().split_once(".tgz/") {
+            Some((stem, member)) => {
+                archive = Some(format!("{stem}.tgz"));
+                members.push((member.to_owned(), content));
+            }
+            None if path == Path::root() => {}
+            None => host = host.with_file(path.as_str(), format!("{content}\n")),
+        }
+    }
+    if let Some(archive) = archive {
+        host = host.with_file(&archive, tgz(&members));
+    }
+    match hydrant_render::render(&host, &Request { parameters, ..Request::default() }) {
+        Ok(rendered) => {
+            for object in hydrant_render::to_json(&rendered.resources, &limits()).iter().flatten() {
+                serde_json::from_str::<serde::de::IgnoredAny>(object).unwrap();
+            }
+        }
+        Err(error) => assert!(!error.to_string().is_empty()),
+    }
+}
+
+/// The names are not checked, as `tar` would check them. Content after `@` is a link's target.
+pub(crate) fn tgz(members: &[(String, &str)]) -> Vec<u8> {
+    let mut tar = tar::Builder::new(Vec::new());
+    for (name, content) in members {
+        let mut header = tar::Header::new_gnu();
+        let name_field = &mut header.as_old_mut().name;
+        name_field.iter_mut().zip(name.bytes()).for_each(|(place, byte)| *place = byte);
+        let target = content.strip_prefix('@');
+        if target.is_some_and(|target| header.set_link_name_literal(target).is_ok()) {
+            header.set_entry_type(tar::EntryType::Symlink);
+        }
+        header.set_size(content.len() as u64);
+        header.set_cksum();
+        tar.append(&header, content.as_bytes()).unwrap();
+    }
+    gzip(&tar.into_inner().unwrap())
+}
+
+pub(crate) fn gzip(plain: &[u8]) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::none());
+    encoder.write_all(plain).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// A label selector, a name pattern, a field path, an image, a JSON patch and a merge patch.
+pub fn selectors(input: &[u8]) {
+    let (text, object) = (&*utf8::lossy(input), object());
+    _ = LabelSelector::parse(text).map(|selector| selector.matches(|key| object.label(key)));
+    let by_name = Node::mapping([("name", Node::string(text))]);
+    let by_name: Selector = hydrant_yaml::from_node(&by_name, DIALECT).unwrap();
+    _ = by_name.compile().map(|matcher| matcher.matches(&object, &Schema::default()));
+    field_at(&object.node, text);
+    split_image(text);
+
+    let mut patched = object.clone();
+    if JsonPatch::parse(text, &limits()).and_then(|it| it.apply(&mut patched, &limits())).is_ok() {
+        reads_back(&patched.node, DIALECT);
+    }
+    if let Ok(patch) = hydrant_yaml::parse_first(text, DIALECT, &limits()) {
+        let patch = MergePatch::new(patch, MergeOptions::default());
+        _ = patch.apply(&mut object.clone(), &Schema::default());
+    }
+}
+
+pub fn starlark(input: &[u8]) {
+    let config = config_map(Node::mapping([("source", Node::string(utf8::lossy(input)))]));
+    let caller = Origin { file: Path::root().child("Kptfile"), line: 0 };
+    let outcome =
+        hydrant_starlark::run(&host(), Some(&config), &caller, &Path::root(), vec![object()]);
+    for object in outcome.iter().flat_map(|outcome| &outcome.items) {
+        reads_back(&object.node, DIALECT);
+    }
+}

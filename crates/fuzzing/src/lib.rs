@@ -1,0 +1,69 @@
+//! What must hold for any input to a parser that Hydrant has of its own.
+//!
+//! Each check takes bytes, and panics at a fault. The targets in `fuzz/` only call them, so they
+//! are built and linted with everything else, and the tests run them on mutations of their seeds.
+
+#![expect(clippy::unwrap_used, reason = "a check fails by panicking")]
+
+mod apps;
+mod data;
+mod seeds;
+mod services;
+mod templates;
+mod text;
+
+use hydrant_diag::{Limit, Limits};
+use hydrant_host::MemoryHost;
+
+pub use apps::{app, selectors, starlark};
+pub use data::{json, yaml};
+pub use seeds::seeds;
+pub use services::{sidecar, sops, sources};
+pub use templates::{printf, set, template};
+pub use text::{go_text, regexp};
+
+pub type Check = fn(&[u8]);
+
+/// Each target of `fuzz/`, and its check. Those that share a check differ in their seeds.
+pub const TARGETS: &[(&str, Check)] = &[
+    ("go_text", go_text),
+    ("helm", app),
+    ("helmfile", app),
+    ("json", json),
+    ("kpt", app),
+    ("kustomize", app),
+    ("printf", printf),
+    ("regexp", regexp),
+    ("selectors", selectors),
+    ("set", set),
+    ("sidecar", sidecar),
+    ("sops", sops),
+    ("sources", sources),
+    ("starlark", starlark),
+    ("template", template),
+    ("yaml", yaml),
+];
+
+/// Low enough for an ordinary stack, and to refuse the functions that make keys or hash passwords.
+fn limits() -> Limits {
+    let lowered = [
+        (Limit::Nesting, 50),
+        (Limit::AliasNodes, 2_000),
+        (Limit::SourceDepth, 8),
+        (Limit::TemplateDepth, 20),
+        (Limit::TemplateSteps, 15_000),
+        (Limit::FileBytes, 1 << 20),
+        (Limit::OutputBytes, 1 << 20),
+    ];
+    lowered.into_iter().fold(Limits::default(), |limits, (limit, value)| limits.with(limit, value))
+}
+
+fn host() -> MemoryHost {
+    MemoryHost::new().with_limits(limits())
+}
+
+/// The first lines of `input`, and then all of the rest. What is missing is empty.
+fn lines<const COUNT: usize>(input: &[u8]) -> [&[u8]; COUNT] {
+    let mut parts = input.splitn(COUNT, |&byte| byte == b'\n');
+    std::array::from_fn(|_| parts.next().unwrap_or_default())
+}
