@@ -1,11 +1,13 @@
 //! Whole apps, and the languages that act on objects.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use hydrant_argocd::{Cluster, Settings, discover};
 use hydrant_gostd::utf8;
-use hydrant_host::Path;
+use hydrant_host::{MemoryHost, Path};
 use hydrant_krm::transform::split_image;
 use hydrant_krm::{
     DIALECT, JsonPatch, LabelSelector, MergeOptions, MergePatch, Origin, Resource, Schema,
@@ -35,16 +37,11 @@ fn object() -> Resource {
     Resource::new(node, Path::root().child("web.yaml"))
 }
 
-/// Parameters, as `name=value` lines or as Argo CD's JSON, and then files, each after `-- path`.
-/// A file at `x.tgz/path` goes into the archive `x.tgz`.
-pub fn app(input: &[u8]) {
+/// Some text, and then files, each after `-- path`. One at `x.tgz/path` goes into that archive.
+fn repository(input: &[u8]) -> (String, MemoryHost) {
     let text = format!("\n{}", utf8::lossy(input));
     let mut sections = text.split("\n-- ");
-    let head = sections.next().unwrap_or_default();
-    let mut parameters = Parameters::from_argocd(head).unwrap_or_default();
-    for (name, value) in head.lines().filter_map(|line| line.split_once('=')) {
-        _ = parameters.add_text(name, value);
-    }
+    let head = sections.next().unwrap_or_default().to_owned();
     let (mut host, mut members, mut archive) = (host(), Vec::new(), None);
     for (path, content) in sections.filter_map(|section| section.split_once('\n')) {
         let Ok(path) = Path::new(path) else { continue };
@@ -60,6 +57,16 @@ pub fn app(input: &[u8]) {
     if let Some(archive) = archive {
         host = host.with_file(&archive, tgz(&members));
     }
+    (head, host)
+}
+
+/// A repository, after parameters as `name=value` lines or as Argo CD's JSON.
+pub fn app(input: &[u8]) {
+    let (head, host) = repository(input);
+    let mut parameters = Parameters::from_argocd(&head).unwrap_or_default();
+    for (name, value) in head.lines().filter_map(|line| line.split_once('=')) {
+        _ = parameters.add_text(name, value);
+    }
     match hydrant_render::render(&host, &Request { parameters, ..Request::default() }) {
         Ok(rendered) => {
             for object in hydrant_render::to_json(&rendered.resources, &limits()).iter().flatten() {
@@ -68,6 +75,20 @@ pub fn app(input: &[u8]) {
         }
         Err(error) => assert!(!error.to_string().is_empty()),
     }
+}
+
+/// A repository with Applications and ApplicationSets, after the Secrets of the clusters.
+pub fn argocd(input: &[u8]) {
+    let (head, host) = repository(input);
+    let settings = Settings {
+        repo_urls: vec!["https://example.com/repo".into()],
+        clusters: Cluster::read_all(head.as_bytes(), &limits()).ok(),
+        ..Settings::default()
+    };
+    let Ok(inventory) = discover(&host, &Path::root(), &settings) else { return };
+    let names = BTreeSet::from_iter(inventory.apps.iter().map(|app| &app.name));
+    assert_eq!(names.len(), inventory.apps.len(), "two apps have one name: {names:?}");
+    inventory.apps.iter().for_each(|app| drop(app.render(&host, &settings)));
 }
 
 /// The names are not checked, as `tar` would check them. Content after `@` is a link's target.

@@ -15,7 +15,7 @@ mod text;
 use hydrant_diag::{Limit, Limits};
 use hydrant_host::MemoryHost;
 
-pub use apps::{app, selectors, starlark};
+pub use apps::{app, argocd, selectors, starlark};
 pub use data::{json, yaml};
 pub use seeds::seeds;
 pub use services::{sidecar, sops, sources};
@@ -26,6 +26,7 @@ pub type Check = fn(&[u8]);
 
 /// Each target of `fuzz/`, and its check. Those that share a check differ in their seeds.
 pub const TARGETS: &[(&str, Check)] = &[
+    ("argocd", argocd),
     ("go_text", go_text),
     ("helm", app),
     ("helmfile", app),
@@ -52,6 +53,8 @@ fn limits() -> Limits {
         (Limit::SourceDepth, 8),
         (Limit::TemplateDepth, 20),
         (Limit::TemplateSteps, 15_000),
+        (Limit::Applications, 20),
+        (Limit::CryptoWork, 0),
         (Limit::FileBytes, 1 << 20),
         (Limit::OutputBytes, 1 << 20),
     ];

@@ -36,7 +36,9 @@ fn rewritten(input: impl AsyncRead + Unpin) -> Option<Vec<u8>> {
 
 /// All that an accepted archive lists can be read, and is inside it.
 pub fn upload(archive: &[u8], limits: Limits) {
-    let Ok(spool) = Spool::receive(archive, &std::env::temp_dir(), limits) else { return };
+    let Ok(spool) = Spool::receive(archive, &std::env::temp_dir(), u64::MAX, limits) else {
+        return;
+    };
     let mut folders = vec![String::new()];
     while let Some(folder) = folders.pop() {
         for entry in spool.list(&folder).unwrap() {
