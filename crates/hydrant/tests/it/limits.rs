@@ -20,7 +20,12 @@ const RELEASE: &str = "releases: [{name: shop, chart: ./chart}]";
 
 #[track_caller]
 fn check(limit: Limit, repo: &Repo, variables: &[(&str, &str)]) {
-    let mut command = repo.hydrant(&["render"]);
+    check_app(limit, repo, ".", variables);
+}
+
+#[track_caller]
+fn check_app(limit: Limit, repo: &Repo, app: &str, variables: &[(&str, &str)]) {
+    let mut command = repo.hydrant(&["render", app]);
     command.env(Limit::RenderBytes.variable(), MOST_BYTES).envs(variables.iter().copied());
     let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let seconds = Rlimit { current: Some(MOST_CPU_SECONDS), maximum: Some(MOST_CPU_SECONDS) };
@@ -156,6 +161,21 @@ fn loops_over_keys_and_password_hashes_are_refused() {
             chart(&format!("{{{{ range until 100000 }}}}{{{{ $_ := {call} }}}}{{{{ end }}}}"));
         check(Limit::CryptoWork, &repo, &[("HYDRANT_MAX_CRYPTO_WORK", "130")]);
     }
+}
+
+#[test]
+fn a_matrix_of_millions_of_applications_is_refused() {
+    let list = |key: &str| {
+        let elements: String = (0..2000).map(|number| format!("{{{key}: n{number}}},")).collect();
+        format!("{{list: {{elements: [{elements}]}}}}")
+    };
+    let set = format!(
+        "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {{name: all}}\nspec:\n  \
+         generators: [{{matrix: {{generators: [{}, {}]}}}}]\n  template: {{metadata: {{name: shop}}}}\n",
+        list("a"),
+        list("b")
+    );
+    check_app(Limit::Applications, &Repo::with(&[("set.yaml", &set)]), "set.yaml", &[]);
 }
 
 #[test]

@@ -315,9 +315,9 @@ pub(super) const SHAPES: &[Shape] = &[
         engine: "KCL",
         usual: 50,
         unit: "files",
-        files: &[(
-            "app-№.k",
-            "app№ = {apiVersion = 'v1', kind = 'ConfigMap', metadata.name = 'app-№'}",
-        )],
+        files: &[
+            ("app-№.k", "_app№ = {apiVersion = 'v1', kind = 'ConfigMap', metadata.name = 'app-№'}"),
+            ("list.k", "items = [«_app№, »]"),
+        ],
     },
 ];

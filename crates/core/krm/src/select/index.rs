@@ -140,7 +140,8 @@ mod tests {
     #[test]
     fn the_index_narrows_the_search_and_loses_no_match() {
         let object = |number: usize| {
-            let namespace = if number % 2 == 0 { format!("team-{number}") } else { "''".into() };
+            let namespace =
+                if number.is_multiple_of(2) { format!("team-{number}") } else { "''".into() };
             format!(
                 "---\napiVersion: v1\nkind: Service\nmetadata: {{name: web-{number}-shop, namespace: {namespace}, labels: {{n: {number}}}, annotations: {{a{number}: b}}}}\n"
             )
