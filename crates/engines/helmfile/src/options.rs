@@ -20,6 +20,8 @@ pub struct Options {
     pub selectors: Vec<String>,
     pub include_needs: bool,
     pub state_values_files: Vec<String>,
+    /// As YAML, applied after the files.
+    pub state_values: Option<String>,
     pub state_values_set: Vec<String>,
     pub state_values_set_string: Vec<String>,
     /// What every release starts from. Its namespace is for those that have none, and its values

@@ -43,7 +43,14 @@ pub(crate) fn make(planning: &Planning, app: &Path) -> Result<Plan> {
         has_match: false,
         plan: Plan::default(),
     };
-    let values: Vec<_> = options.state_values_files.iter().map(Node::string).collect();
+    let mut values: Vec<_> = options.state_values_files.iter().map(Node::string).collect();
+    if let Some(text) = &options.state_values {
+        match hydrant_yaml::parse_first(text, options.version.dialect(), host.limits()) {
+            Ok(inline) if inline.is_mapping() => values.push(inline),
+            Ok(_) => bail!("the state values must be a mapping"),
+            Err(error) => return Err(error.without_place().context("the state values")),
+        }
+    }
     let call = Call { caller: None, selectors: &selectors, values: &values };
     if !options.only_inline {
         let written = options.file.clone().or_else(|| crate::variable(host, "HELMFILE_FILE_PATH"));

@@ -25,6 +25,7 @@ use hydrant_krm::{Functions, Resource};
 pub use annotate::annotate_source;
 pub use kptfile::FILE_NAME;
 use package::Package;
+pub use step::applies_setters;
 
 /// The engines whose output can be a package's input.
 pub trait Engines {

@@ -48,11 +48,7 @@ impl Step {
     }
 
     pub(crate) fn applies_setters(&self) -> bool {
-        let name = match &self.program {
-            Program::Image(image) => image.rsplit('/').next(),
-            Program::Exec(words) => words.last().map(String::as_str),
-        };
-        name.is_some_and(|name| name.starts_with("apply-setters"))
+        applies_setters(&self.program)
     }
 
     /// A config file is also an object of the package, which earlier functions may have changed.
@@ -71,6 +67,14 @@ impl Step {
         let current = items.find(|item| file_of(item) == file_of(original));
         Some(current.map_or(&original.node, |item| &item.node).clone())
     }
+}
+
+pub fn applies_setters(program: &Program) -> bool {
+    let name = match program {
+        Program::Image(image) => image.rsplit('/').next(),
+        Program::Exec(words) => words.last().map(String::as_str),
+    };
+    name.is_some_and(|name| name.starts_with("apply-setters"))
 }
 
 fn program(function: &Function) -> Result<Program> {

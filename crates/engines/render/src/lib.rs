@@ -14,6 +14,7 @@ use hydrant_host::{Host, Kind, Path};
 use hydrant_krm::Resource;
 
 pub use destination::Destination;
+pub use engine::fleet::{FLEET_CLUSTERS, load as load_fleet};
 pub use engine::helm::release as helm_release;
 pub use engine::kcl::KCL_OPTION_PREFIX;
 pub use engine::kpt::functions;

@@ -3,6 +3,7 @@
 mod apps;
 mod completions;
 mod diff;
+mod fleet;
 mod function;
 mod health;
 mod install;
@@ -32,6 +33,7 @@ pub(crate) enum Command {
     Diff(diff::Diff),
     #[command(name = "fn")]
     Function(function::Function),
+    Fleet(fleet::Fleet),
     Serve(serve::Serve),
     Health(health::Health),
     Verify(verify::Verify),
@@ -51,6 +53,7 @@ impl Command {
             Self::Apps(command) => command.run(),
             Self::Diff(command) => command.run(),
             Self::Function(command) => command.run(),
+            Self::Fleet(command) => command.run(),
             Self::Serve(command) => command.run(),
             Self::Health(command) => command.run(),
             Self::Verify(command) => command.run(),
@@ -67,6 +70,7 @@ impl Command {
         match self {
             Self::Diff(_) | Self::Verify(_) => ExitCode::from(2),
             Self::Live(command) if command.is_diff() => ExitCode::from(2),
+            Self::Fleet(command) => command.failure_code(),
             _ => ExitCode::FAILURE,
         }
     }

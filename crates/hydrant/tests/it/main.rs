@@ -7,6 +7,7 @@ mod as_saved;
 mod deploy;
 mod diff;
 mod docs;
+mod fleet;
 mod function;
 #[cfg(target_os = "linux")]
 mod function_images;

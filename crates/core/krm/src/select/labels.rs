@@ -42,6 +42,11 @@ impl LabelSelector {
         })
     }
 
+    /// The labels that it looks at.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.requirements.iter().map(|(key, _)| key.as_str())
+    }
+
     /// Whether the labels that `value_of` looks up meet every requirement.
     pub fn matches<'a>(&self, value_of: impl Fn(&str) -> Option<&'a str>) -> bool {
         self.requirements.iter().all(|(key, test)| test.passes(value_of(key)))

@@ -4,10 +4,10 @@ use hydrant_diag::Result;
 use hydrant_host::{Entry, Host, Kind, Path};
 
 use super::Engine;
-use crate::{DIALECT, Parameters};
+use crate::Parameters;
 
 const MARKERS: &[(Engine, &[&str])] = &[
-    (Engine::Fleet, &["fleet.yaml"]),
+    (Engine::Fleet, &hydrant_fleet::FILE_NAMES),
     (Engine::Helmfile, &hydrant_helmfile::FILE_NAMES),
     (Engine::Kcl, &["kcl.mod", "kcl.yaml", "*.k"]),
     (Engine::Kustomize, &hydrant_kustomize::FILE_NAMES),
@@ -35,10 +35,11 @@ pub(super) fn source_engine(
         .retain(|entry| !except.iter().any(|file| file.relative_to(folder) == Some(&entry.name)));
     for &(engine, markers) in MARKERS {
         let find = |marker: &&str| entries.iter().find(|entry| is_marker(entry, marker));
-        let Some(entry) = markers.iter().find_map(find) else { continue };
-        let file = folder.child(&entry.name);
-        if engine != Engine::Fleet || is_fleet(host, &file)? {
-            return Ok(Some((engine, file)));
+        for entry in markers.iter().filter_map(find) {
+            let file = folder.child(&entry.name);
+            if engine != Engine::Fleet || hydrant_fleet::is_fleet(host, &file)? {
+                return Ok(Some((engine, file)));
+            }
         }
     }
     Ok(None)
@@ -53,17 +54,4 @@ fn is_marker(entry: &Entry, marker: &str) -> bool {
         Some(ending) => entry.kind != Kind::Folder && entry.name.ends_with(ending),
         None => entry.name == marker && (entry.kind != Kind::Folder || marker.ends_with(".d")),
     }
-}
-
-/// Rancher's bundles have a `fleet.yaml` too, and Agones has a kind `Fleet`.
-fn is_fleet(host: &dyn Host, file: &Path) -> Result<bool> {
-    let content = host.read(file)?;
-    Ok(match hydrant_yaml::parse_all(&content, DIALECT, host.limits()) {
-        Ok(documents) => documents.iter().any(|document| {
-            let version = document.get_str("apiVersion").unwrap_or("hydrant.dev/");
-            document.get_str("kind") == Some("Fleet") && version.starts_with("hydrant.dev/")
-        }),
-        // A broken Fleet must get its syntax error, and not pass as another kind of app.
-        Err(_) => memchr::memmem::find(&content, b"hydrant.dev/").is_some(),
-    })
 }

@@ -41,6 +41,9 @@ const STATE_FILES: Parameter =
     Parameter::list("helmfile-state-values-files", "Files of state values, beside the helmfile")
         .of(HELMFILE)
         .flag("state-values-file", "PATH");
+pub(super) const STATE_VALUES: Parameter =
+    Parameter::text("helmfile-state-values", "State values as YAML, applied after the files")
+        .of(HELMFILE);
 const STATE_SET: Parameter =
     Parameter::list("helmfile-state-values-set", "State values by path, such as a.b=1,c[0]=x")
         .of(HELMFILE)
@@ -75,6 +78,7 @@ pub(super) const PARAMETERS: &[Parameter] = &[
     SELECTORS,
     INCLUDE_NEEDS,
     STATE_FILES,
+    STATE_VALUES,
     STATE_SET,
     STATE_SET_STRING,
     USE_APP_NAMESPACE,
@@ -119,6 +123,7 @@ fn options(host: &dyn Host, given: &Parameters) -> Result<Options> {
         selectors: given.list(&SELECTORS).to_vec(),
         include_needs: given.is_on(&INCLUDE_NEEDS),
         state_values_files: given.list(&STATE_FILES).to_vec(),
+        state_values: text(&STATE_VALUES),
         state_values_set: given.list(&STATE_SET).to_vec(),
         state_values_set_string: given.list(&STATE_SET_STRING).to_vec(),
         helm: release,

@@ -5,6 +5,7 @@ use hydrant_functions::Catalog;
 use hydrant_host::{Host, Path};
 use hydrant_krm::Resource;
 
+use super::setters::WithSetters;
 use super::{Engine, detect, helm, kustomize};
 use crate::{DIALECT, Destination, Parameter, Parameters};
 
@@ -15,7 +16,10 @@ pub(super) const ANNOTATION_DOMAIN: Parameter = Parameter::text(
 
 pub(super) fn render(host: &dyn Host, app: &Path, given: &Parameters) -> Result<Vec<Resource>> {
     let sources = Sources { app, given, inherited: given.only_for(Engine::Kpt) };
-    hydrant_kpt::render(host, app, &functions(host, given)?, &sources)
+    let catalog = functions(host, given)?;
+    let functions = WithSetters::new(&catalog, given);
+    let objects = hydrant_kpt::render(host, app, &functions, &sources)?;
+    functions.check_all_declared().map(|()| objects)
 }
 
 /// The functions, set up for the app's cluster.

@@ -2,16 +2,18 @@
 
 mod detect;
 mod directory;
+pub(crate) mod fleet;
 pub(crate) mod helm;
 mod helmfile;
 pub(crate) mod kcl;
 pub(crate) mod kpt;
 mod kustomize;
+mod setters;
 pub(crate) mod variables;
 
 use std::fmt::{self, Display};
 
-use hydrant_diag::{Error, Result};
+use hydrant_diag::Result;
 use hydrant_host::{Host, Path};
 use hydrant_krm::Resource;
 use serde::{Deserialize, Serialize};
@@ -64,7 +66,7 @@ impl Engine {
 
     pub(crate) fn parameters(self) -> &'static [Parameter] {
         match self {
-            Self::Fleet => &[],
+            Self::Fleet => fleet::PARAMETERS,
 
             Self::Helmfile => helmfile::PARAMETERS,
 
@@ -74,7 +76,7 @@ impl Engine {
 
             Self::Helm => helm::PARAMETERS,
 
-            Self::Kpt => &[],
+            Self::Kpt => &[setters::SETTERS],
 
             Self::Directory => directory::PARAMETERS,
         }
@@ -82,7 +84,7 @@ impl Engine {
 
     fn render(self, host: &dyn Host, folder: &Path, given: &Parameters) -> Result<Vec<Resource>> {
         match self {
-            Self::Fleet => Err(self.is_missing(folder)),
+            Self::Fleet => fleet::render(host, folder, given),
 
             Self::Helmfile => helmfile::render(host, folder, given),
 
@@ -96,10 +98,6 @@ impl Engine {
 
             Self::Directory => directory::render(host, folder, given),
         }
-    }
-
-    fn is_missing(self, folder: &Path) -> Error {
-        Error::unsupported(format!("{folder} is a {self} app, which Hydrant does not render"))
     }
 }
 
@@ -172,6 +170,7 @@ mod tests {
             ("kustomization.yaml main.k", None, "kcl"),
             ("kcl.mod helmfile.d/a.yaml", None, "helmfile"),
             ("helmfile.yaml fleet.yaml", None, "fleet"),
+            ("fleet.yml", None, "fleet"),
         ] {
             let paths: Vec<String> = names.split(' ').map(|name| format!("app/{name}")).collect();
             let files: Vec<_> = paths.iter().map(|path| (path.as_str(), fleet)).collect();

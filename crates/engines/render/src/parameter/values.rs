@@ -21,6 +21,9 @@ pub enum Value {
 pub struct Parameters {
     given: BTreeMap<String, Value>,
     defaults: BTreeMap<String, Value>,
+    /// They are for a folder of a Fleet, which must not lead back to a Fleet.
+    #[serde(skip)]
+    pub(crate) is_for_addon: bool,
 }
 
 /// An item of an Application's `spec.source.plugin.parameters`.

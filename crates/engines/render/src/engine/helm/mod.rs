@@ -56,7 +56,7 @@ const IGNORE_MISSING: Parameter = Parameter::switch(
     "Skip a values file that does not exist, and a glob that matches nothing",
 )
 .of(HELM);
-const VALUES: Parameter =
+pub(super) const VALUES: Parameter =
     Parameter::text("helm-values", "Values as YAML, applied after the files").of(HELM);
 const TYPED_PARAMETERS: Parameter = Parameter::new(
     "helm-parameters",

@@ -1,0 +1,274 @@
+//! From a Fleet to its objects, one cluster at a time.
+
+use foldhash::{HashMap, HashSet};
+use hydrant_diag::{Error, Limit, Result, ResultExt, error};
+use hydrant_host::Host;
+use hydrant_krm::{Origin, Resource};
+use hydrant_yaml::{Node, Text};
+
+use crate::addon::{Addon, FolderAddon, Source};
+use crate::cluster::Cluster;
+use crate::crossplane::{Builder, Kind, Wrapper};
+use crate::manifest::{Manifest, Rendered};
+use crate::overrides::{Chosen, Variants, on_cluster};
+use crate::select::Selector;
+use crate::spec::at;
+use crate::{Fleet, Folder, Folders, names, substitute, waves};
+
+/// No wrapper's JSON is shorter, without what it wraps.
+const SMALLEST_WRAPPER_BYTES: usize = 300;
+
+impl Fleet {
+    /// The objects for the clusters that `clusters` selects. The add-ons of the other clusters are
+    /// checked too, but their folders are not rendered.
+    pub fn render(
+        &self,
+        host: &dyn Host,
+        clusters: Option<&str>,
+        folders: &dyn Folders,
+    ) -> Result<Vec<Resource>> {
+        let selector = self.select(clusters).in_file(&self.file)?;
+        let mut expansion = Expansion {
+            host,
+            fleet: self,
+            folders,
+            builder: Builder::new(self),
+            rendered: Rendered::default(),
+            owners: HashMap::default(),
+            givers: HashMap::default(),
+            objects: Vec::new(),
+            least_bytes: 0,
+        };
+        let (mut variants, mut used) = (Variants::default(), HashSet::default());
+        for cluster in &self.clusters {
+            let chosen = variants.choose(self, cluster).in_file(&self.file)?;
+            expansion
+                .add_cluster(cluster, &chosen, selector.matches(cluster))
+                .in_file(&self.file)?;
+            used.extend(chosen.iter().map(|one| Text::from(&one.addon.name)));
+        }
+        for addon in self.addons.iter().filter(|addon| !used.contains(addon.name.as_str())) {
+            host.warn(self.locate(error!("add-on {} is on no cluster", addon.name), addon.line()));
+        }
+        Ok(expansion.objects)
+    }
+
+    /// Whether some cluster matches `selector`.
+    pub fn has_clusters(&self, selector: &str) -> Result<bool> {
+        let selector = Selector::unchecked(selector)?;
+        Ok(self.clusters.iter().any(|cluster| selector.matches(cluster)))
+    }
+
+    /// To select nothing is an error, since Argo CD would prune all that the Application has.
+    fn select(&self, clusters: Option<&str>) -> Result<Selector> {
+        let Some(text) = clusters else { return Ok(Selector::default()) };
+        let selector = self.keys.parse(text).context("fleet-clusters")?;
+        if !self.has_clusters(text)? {
+            return Err(error!("fleet-clusters: no cluster matches {text:?}"));
+        }
+        Ok(selector)
+    }
+}
+
+struct Expansion<'a> {
+    host: &'a dyn Host,
+    fleet: &'a Fleet,
+    folders: &'a dyn Folders,
+    builder: Builder<'a>,
+    rendered: Rendered,
+    /// The cluster that has each name. The kind `None` is a kubeconfig's Secret.
+    owners: HashMap<(Option<Kind>, Text), &'a str>,
+    /// The add-on that gives each thing on the current cluster.
+    givers: HashMap<(Kind, String), Text>,
+    objects: Vec<Resource>,
+    least_bytes: usize,
+}
+
+impl<'a> Expansion<'a> {
+    fn add_cluster(
+        &mut self,
+        cluster: &'a Cluster,
+        chosen: &[Chosen],
+        is_wanted: bool,
+    ) -> Result<()> {
+        self.host.budget().spend(1 + chosen.len() as u64)?;
+        let depths = waves::depths(cluster, chosen)?;
+        self.claim_access(cluster).map_err(|error| {
+            error.context(format!("cluster {}", cluster.name)).at_line(cluster.line)
+        })?;
+        let first_wave = waves::PER_STAGE * self.fleet.stage_of(cluster);
+        if is_wanted {
+            for node in self.builder.access(cluster, first_wave) {
+                self.push(node, self.origin(cluster.line), 0)?;
+            }
+        }
+        self.givers.clear();
+        for (one, depth) in chosen.iter().zip(depths) {
+            let added = if is_wanted {
+                self.add(cluster, one, first_wave + waves::PER_DEPTH * depth)
+            } else {
+                self.claim_existing_names(cluster, &one.addon)
+            };
+            added.map_err(|error| {
+                error.context(on_cluster(&one.addon.name, cluster)).at_line(one.addon.node.line())
+            })?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, cluster: &'a Cluster, chosen: &Chosen, wave: usize) -> Result<()> {
+        let (addon, access) = (&*chosen.addon, &cluster.access);
+        let all_values = substitute::in_node(&chosen.values, &cluster.labels)?;
+        let values = Some(&all_values).filter(|values| values.entries().next().is_some());
+        let named = |rest: &str| match &addon.existing_name {
+            Some(name) => Text::from(name),
+            None => [&cluster.prefix, ".", rest].concat().into(),
+        };
+        let node = match (&addon.source, &access.eks) {
+            (Source::Folder(folder), _) => {
+                return self.add_folder(cluster, addon, folder, &all_values, wave);
+            }
+            (Source::Helm(chart), _) => {
+                let (namespace, release) = (addon.namespace_or_default(), &chart.release);
+                let name = named(&[namespace, ".", release].concat());
+                self.give(
+                    Kind::Release,
+                    ["the release ", namespace, "/", release].concat(),
+                    addon,
+                )?;
+                self.claim(Some(Kind::Release), &name, cluster)?;
+                let common =
+                    &self.builder.common(cluster, &addon.name, &access.helm_config, addon.keep);
+                self.builder.release(Wrapper { name, wave, common }, chart, namespace, values)
+            }
+            (Source::Eks(source), Some(eks)) => {
+                if addon.namespace.is_some() {
+                    let warning = error!("add-on {}: EKS chooses the namespace itself", addon.name);
+                    self.host.warn(self.fleet.locate(warning, addon.node.line()));
+                }
+                let name = named(&names::simplified(&source.name));
+                self.give(Kind::Addon, ["the EKS add-on ", &source.name].concat(), addon)?;
+                self.claim(Some(Kind::Addon), &name, cluster)?;
+                let common =
+                    &self.builder.common(cluster, &addon.name, &eks.aws_config, addon.keep);
+                self.builder.eks_addon(Wrapper { name, wave, common }, eks, source, values)?
+            }
+            (Source::Eks(_), None) => return Ok(()),
+        };
+        self.push(node, self.origin(addon.node.line()), 0)
+    }
+
+    fn add_folder(
+        &mut self,
+        cluster: &'a Cluster,
+        addon: &Addon,
+        source: &FolderAddon,
+        values: &Node,
+        wave: usize,
+    ) -> Result<()> {
+        let folder = Folder {
+            path: &source.path,
+            addon: &addon.name,
+            namespace: addon.namespace.as_deref(),
+            values,
+            parameters: &source.parameters,
+        };
+        let manifests = self.rendered.get(self.host, self.folders, &folder)?;
+        check_existing_names(addon, source, &manifests)?;
+        let config = &cluster.access.kubernetes_config;
+        let common = &self.builder.common(cluster, &addon.name, config, addon.keep);
+        for manifest in manifests.iter() {
+            let resource = &manifest.resource;
+            if manifest.is_secret() && !source.allows_secrets {
+                let message = "a wrapped Secret is readable in its Object's spec and status";
+                let hint = "create it on the cluster some other way, or set allowSecrets: true";
+                return Err(resource.error(message).with_hint(hint));
+            }
+            let has_existing = !source.existing_names.is_empty();
+            let name = match has_existing.then(|| source.existing_names.get(&manifest.key())) {
+                Some(Some(name)) => name.into(),
+                _ => manifest.name.on(&cluster.prefix),
+            };
+            let id = resource.id();
+            let group = if id.group.is_empty() { "core" } else { id.group };
+            self.give(Kind::Object, format!("{id} ({group})"), addon)
+                .map_err(|error| resource.origin.locate(error))?;
+            self.claim(Some(Kind::Object), &name, cluster)?;
+            let wave = wave + usize::from(!manifest.goes_first());
+            let node = self.builder.wrapped(Wrapper { name, wave, common }, manifest);
+            self.push(node, resource.origin.clone(), manifest.bytes)?;
+        }
+        Ok(())
+    }
+
+    fn give(&mut self, kind: Kind, thing: String, addon: &Addon) -> Result<()> {
+        let key = (kind, thing);
+        match self.givers.get(&key) {
+            Some(other) if *other == addon.name => Err(error!("gives {} twice", key.1)),
+            Some(other) => Err(error!("add-on {other} also gives {}", key.1)),
+            None => {
+                self.givers.insert(key, Text::from(&addon.name));
+                Ok(())
+            }
+        }
+    }
+
+    fn claim(&mut self, kind: Option<Kind>, name: &Text, cluster: &'a Cluster) -> Result<()> {
+        let Some(owner) = self.owners.insert((kind, name.clone()), &cluster.name) else {
+            return Ok(());
+        };
+        let kind = kind.map_or("Secret", Kind::name);
+        let error = error!("cluster {owner} already has the {kind} {name}");
+        Err(error.with_hint("an existing name is for one object; it can hold ${cluster.name}"))
+    }
+
+    fn claim_access(&mut self, cluster: &'a Cluster) -> Result<()> {
+        let access = &cluster.access;
+        if let Some(eks) = &access.eks {
+            self.claim(Some(Kind::AwsConfig), &eks.aws_config, cluster)?;
+            self.claim(Some(Kind::ClusterAuth), &eks.cluster_auth, cluster)?;
+            self.claim(None, &access.secret, cluster)?;
+        }
+        self.claim(Some(Kind::KubernetesConfig), &access.kubernetes_config, cluster)?;
+        self.claim(Some(Kind::HelmConfig), &access.helm_config, cluster)
+    }
+
+    /// For a cluster of another Application, which would fight with this one over a shared name.
+    fn claim_existing_names(&mut self, cluster: &'a Cluster, addon: &Addon) -> Result<()> {
+        let (kind, names): (_, Vec<_>) = match &addon.source {
+            Source::Eks(_) => (Kind::Addon, addon.existing_name.iter().collect()),
+            Source::Helm(_) => (Kind::Release, addon.existing_name.iter().collect()),
+            Source::Folder(folder) => (Kind::Object, folder.existing_names.values().collect()),
+        };
+        names.into_iter().try_for_each(|name| self.claim(Some(kind), &name.into(), cluster))
+    }
+
+    fn origin(&self, line: usize) -> Origin {
+        Origin { file: self.fleet.file.clone(), line }
+    }
+
+    /// Clusters multiply a folder's objects, so the limit on output must hold before they all exist.
+    fn push(&mut self, node: Node, origin: Origin, wrapped_bytes: usize) -> Result<()> {
+        self.least_bytes += SMALLEST_WRAPPER_BYTES + wrapped_bytes;
+        self.host.limits().check(Limit::OutputBytes, self.least_bytes as u64)?;
+        let mut object = Resource::new(node, origin.file);
+        object.origin.line = origin.line;
+        self.objects.push(object);
+        Ok(())
+    }
+}
+
+/// A misspelt key would give the object a new name, and so reinstall it.
+fn check_existing_names(addon: &Addon, source: &FolderAddon, manifests: &[Manifest]) -> Result<()> {
+    if source.existing_names.is_empty() {
+        return Ok(());
+    }
+    let keys: std::collections::BTreeSet<_> = manifests.iter().map(Manifest::key).collect();
+    let Some(stray) = source.existing_names.keys().find(|key| !keys.contains(*key)) else {
+        return Ok(());
+    };
+    let error = Error::new("the folder gives no such object")
+        .with_suggestion(stray, keys.iter().map(String::as_str))
+        .with_hint("write Kind/name, or Kind/namespace/name for an object in a namespace");
+    Err(at(&addon.node, &["existingNames", stray])(error))
+}

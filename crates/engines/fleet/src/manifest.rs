@@ -1,0 +1,165 @@
+//! A folder's objects, made ready to be wrapped. Every cluster with the same values shares them.
+
+use std::rc::Rc;
+
+use foldhash::{HashMap, HashSet};
+use hydrant_diag::Result;
+use hydrant_host::Host;
+use hydrant_krm::{Id, Resource, Schema, Scope};
+use hydrant_yaml::Node;
+
+use crate::addon::DEFAULT_NAMESPACE;
+use crate::names::ObjectName;
+use crate::{DIALECT, Folder, Folders, readiness};
+
+/// An Object holds its manifest in both spec and status, and etcd takes 1.5 MiB.
+const LARGEST_BYTES: usize = 700_000;
+
+const CRD: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
+
+/// Kubernetes' groups that have only cluster-scoped kinds. [`Schema`] ends at Kubernetes 1.21.
+const CLUSTER_GROUPS: [&str; 4] = [
+    "admissionregistration.k8s.io",
+    "flowcontrol.apiserver.k8s.io",
+    "internal.apiserver.k8s.io",
+    "storagemigration.k8s.io",
+];
+const NEWER_CLUSTER_KINDS: [(&str, &str); 6] = [
+    ("certificates.k8s.io", "ClusterTrustBundle"),
+    ("networking.k8s.io", "IPAddress"),
+    ("networking.k8s.io", "ServiceCIDR"),
+    ("resource.k8s.io", "DeviceClass"),
+    ("resource.k8s.io", "ResourceSlice"),
+    ("storage.k8s.io", "VolumeAttributesClass"),
+];
+
+const HOOK_ANNOTATIONS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
+const INSTALLING_HOOKS: [&str; 6] =
+    ["crd-install", "pre-install", "post-install", "PreSync", "Sync", "PostSync"];
+
+pub(crate) struct Manifest {
+    pub(crate) resource: Resource,
+    pub(crate) name: ObjectName,
+    /// An Object's fields of those names.
+    pub(crate) for_provider: Node,
+    pub(crate) readiness: Option<Node>,
+    pub(crate) bytes: usize,
+}
+
+impl Manifest {
+    /// Whether the folder's other objects may need it.
+    pub(crate) fn goes_first(&self) -> bool {
+        matches!(type_of(&self.resource), ("", "Namespace") | CRD)
+    }
+
+    pub(crate) fn is_secret(&self) -> bool {
+        type_of(&self.resource) == ("", "Secret")
+    }
+
+    /// Its key in `existingNames`.
+    pub(crate) fn key(&self) -> String {
+        match self.resource.id() {
+            Id { kind, namespace: "", name, .. } => format!("{kind}/{name}"),
+            Id { kind, namespace, name, .. } => format!("{kind}/{namespace}/{name}"),
+        }
+    }
+}
+
+/// By all that a [`Folder`] holds.
+#[derive(Default)]
+pub(crate) struct Rendered(HashMap<String, Rc<[Manifest]>>);
+
+impl Rendered {
+    pub(crate) fn get(
+        &mut self,
+        host: &dyn Host,
+        folders: &dyn Folders,
+        folder: &Folder<'_>,
+    ) -> Result<Rc<[Manifest]>> {
+        let Folder { path, addon, namespace, values, parameters } = folder;
+        let values = hydrant_yaml::to_go_json(values, DIALECT)?;
+        let key = format!("{:?}", (path.as_str(), addon, namespace, values, parameters));
+        if let Some(manifests) = self.0.get(&key) {
+            return Ok(manifests.clone());
+        }
+        let manifests = prepare(host, folders.render(host, folder)?, *namespace)?;
+        Ok(self.0.entry(key).or_insert(manifests).clone())
+    }
+}
+
+fn prepare(
+    host: &dyn Host,
+    mut resources: Vec<Resource>,
+    namespace: Option<&str>,
+) -> Result<Rc<[Manifest]>> {
+    resources.retain(|resource| is_installed(host, resource));
+    let custom_cluster_kinds: HashSet<_> = resources.iter().filter_map(cluster_kind_of).collect();
+    let prepare_one = |mut resource: Resource| {
+        for (field, text) in
+            [("apiVersion", resource.api_version()), ("metadata.name", resource.name())]
+        {
+            if text.is_empty() {
+                return Err(resource.error(format_args!("a wrapped manifest needs {field}")));
+            }
+        }
+        let (group, kind) = type_of(&resource);
+        if is_cluster_scoped(resource.id())
+            || custom_cluster_kinds.contains(&(group.to_owned(), kind.to_owned()))
+        {
+            resource.set_namespace("");
+        } else if resource.namespace().is_empty() {
+            // Also right for an unknown cluster-scoped kind: the API server drops the namespace.
+            resource.set_namespace(namespace.unwrap_or(DEFAULT_NAMESPACE));
+        }
+        Ok(Manifest {
+            bytes: checked_size(&resource)?,
+            name: ObjectName::of(resource.id()),
+            for_provider: mapping! { "manifest": resource.node.clone() },
+            readiness: readiness::of(resource.id()),
+            resource,
+        })
+    };
+    resources.into_iter().map(prepare_one).collect()
+}
+
+/// Nothing runs a wrapped hook, so one that is for deletion would take effect at once.
+fn is_installed(host: &dyn Host, resource: &Resource) -> bool {
+    let Some(hooks) = HOOK_ANNOTATIONS.iter().find_map(|key| resource.annotation(key)) else {
+        return true;
+    };
+    let is_installed = hooks.split(',').any(|hook| INSTALLING_HOOKS.contains(&hook.trim()));
+    let fate = if is_installed { "is wrapped as an ordinary object" } else { "is left out" };
+    if !hooks.trim().starts_with("test") || is_installed {
+        let warning = resource.error(format_args!("this {hooks} hook {fate}"));
+        host.warn(warning.with_hint("hooks run only in a helm add-on"));
+    }
+    is_installed
+}
+
+fn checked_size(resource: &Resource) -> Result<usize> {
+    let json = hydrant_yaml::to_json(&resource.node, DIALECT);
+    let bytes = json.map_err(|cause| resource.error(cause.message()))?.len();
+    if bytes > LARGEST_BYTES {
+        let message = format!("has {bytes} bytes, and a wrapped manifest can have at most 700 KB");
+        return Err(resource.error(message).with_hint("install it with a helm add-on"));
+    }
+    Ok(bytes)
+}
+
+fn type_of(resource: &Resource) -> (&str, &str) {
+    let id = resource.id();
+    (id.group, id.kind)
+}
+
+fn is_cluster_scoped(id: Id<'_>) -> bool {
+    Schema::default().scope(id) == Some(Scope::Cluster)
+        || CLUSTER_GROUPS.contains(&id.group)
+        || NEWER_CLUSTER_KINDS.contains(&(id.group, id.kind))
+}
+
+/// The group and kind that a CRD defines, if that kind is cluster-scoped.
+fn cluster_kind_of(resource: &Resource) -> Option<(String, String)> {
+    let spec = resource.node.get("spec").filter(|_| type_of(resource) == CRD)?;
+    let (group, kind) = (spec.get_str("group")?, spec.lookup_str(&["names", "kind"])?);
+    (spec.get_str("scope") == Some("Cluster")).then(|| (group.to_owned(), kind.to_owned()))
+}

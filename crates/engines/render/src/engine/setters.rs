@@ -1,0 +1,58 @@
+//! Setters from outside a kpt package, which win over those of its `apply-setters` steps.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use hydrant_diag::{Result, error};
+use hydrant_host::Host;
+use hydrant_krm::{Call, Functions, Outcome};
+use hydrant_yaml::Node;
+
+use super::Engine;
+use crate::{Parameter, Parameters, Shape};
+
+pub(super) const SETTERS: Parameter = Parameter::new(
+    "kpt-setters",
+    Shape::Map,
+    "Values for the setters that the package's apply-setters steps declare",
+)
+.of(&[Engine::Kpt]);
+
+pub(super) struct WithSetters<'a> {
+    functions: &'a dyn Functions,
+    given: BTreeMap<String, String>,
+    declared: RefCell<BTreeSet<String>>,
+}
+
+impl<'a> WithSetters<'a> {
+    pub(super) fn new(functions: &'a dyn Functions, given: &Parameters) -> Self {
+        Self { functions, given: given.map(&SETTERS), declared: RefCell::default() }
+    }
+
+    /// After the render. A misspelt setter would otherwise be ignored.
+    pub(super) fn check_all_declared(self) -> Result<()> {
+        let declared = self.declared.into_inner();
+        let Some(name) = self.given.keys().find(|name| !declared.contains(*name)) else {
+            return Ok(());
+        };
+        Err(error!("no apply-setters step declares the setter {name:?}")
+            .with_suggestion(name, declared.iter().map(String::as_str))
+            .with_hint("give it a default in that step's configMap or configPath"))
+    }
+}
+
+impl Functions for WithSetters<'_> {
+    fn call(&self, host: &dyn Host, call: Call<'_>) -> Result<Outcome> {
+        let is_affected = !self.given.is_empty() && hydrant_kpt::applies_setters(call.program);
+        let Some(mut config) = call.config.filter(|_| is_affected).cloned() else {
+            return self.functions.call(host, call);
+        };
+        for (name, value) in config.get_mut("data").into_iter().flat_map(Node::entries_mut) {
+            self.declared.borrow_mut().insert(name.to_owned());
+            if let Some(given) = self.given.get(name) {
+                *value = given.into();
+            }
+        }
+        self.functions.call(host, Call { config: Some(&config), ..call })
+    }
+}
