@@ -1,6 +1,7 @@
 //! Hydrant beside the real tools, as whole processes, in one run.
 
 mod apps;
+mod fleet;
 mod growth;
 mod helmfile;
 mod kcl;
@@ -77,6 +78,16 @@ const SCENARIOS: &[Scenario] = &[
         name: "kpt",
         about: "five built-in functions on 1,000 objects, and kpt with five that do nothing",
         run: kpt::run,
+    },
+    Scenario {
+        name: "fleet",
+        about: "1,000 clusters with 20 add-ons each, beside 100 clusters",
+        run: fleet::growth,
+    },
+    Scenario {
+        name: "sidecar-fleet",
+        about: "those 1,000 clusters, in a sidecar of 256 MiB",
+        run: fleet::in_sidecar,
     },
 ];
 

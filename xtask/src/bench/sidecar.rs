@@ -1,7 +1,7 @@
 //! The sidecar's scenarios, which are a program of their own in `crates/sidecar-kit`.
 
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
@@ -24,10 +24,14 @@ impl Load {
 }
 
 pub(super) fn run(bench: &Bench, scenario: &str) -> Result<()> {
+    run_on(bench, scenario, &bench.load.charts)
+}
+
+pub(super) fn run_on(bench: &Bench, scenario: &str, folder: &Path) -> Result<()> {
     // With `hydrant` selected too, the crates that they share are not built a second time.
     let packages = ["--package", "hydrant", "--package", "hydrant-sidecar-kit"];
     succeed(cargo().args(["build", "--release", "--bin", "bench-sidecar"]).args(packages))?;
     let mut command = Command::new(target_folder().join("release/bench-sidecar"));
-    command.arg(scenario).arg(&bench.hydrant).arg(&bench.load.charts);
+    command.arg(scenario).arg(&bench.hydrant).arg(folder);
     succeed(command.args(bench.load.percent.map(|percent| percent.to_string())))
 }

@@ -2,6 +2,7 @@
 
 #![expect(clippy::print_stdout, clippy::unwrap_used, reason = "it talks to a developer")]
 
+mod fleet;
 mod intake;
 mod refresh;
 mod soak;
@@ -15,7 +16,7 @@ use std::{env, fs, thread};
 use hydrant_sidecar_kit::Sidecar;
 
 const USAGE: &str =
-    "usage: bench-sidecar refresh|intake|soak HYDRANT CHARTS-FOLDER [PERCENT-OF-FULL-SIZE]";
+    "usage: bench-sidecar refresh|intake|soak|fleet HYDRANT FOLDER [PERCENT-OF-FULL-SIZE]";
 const AT_A_TIME: usize = 20;
 
 struct Setup {
@@ -46,6 +47,7 @@ fn main() -> ExitCode {
     assert!(!setup.charts.is_empty(), "{charts} holds no chart");
     match scenario.as_str() {
         "refresh" => refresh::run(&setup),
+        "fleet" => fleet::run(&setup, charts.as_ref()),
         "intake" => intake::run(&setup),
         "soak" => soak::run(&setup),
         _ => {
