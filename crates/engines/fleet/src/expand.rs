@@ -1,8 +1,10 @@
 //! From a Fleet to its objects, one cluster at a time.
 
+use std::collections::BTreeSet;
+
 use foldhash::{HashMap, HashSet};
 use hydrant_diag::{Error, Limit, Result, ResultExt, error};
-use hydrant_host::Host;
+use hydrant_host::{Host, Path};
 use hydrant_krm::{Origin, Resource};
 use hydrant_yaml::{Node, Text};
 
@@ -51,6 +53,19 @@ impl Fleet {
             host.warn(self.locate(error!("add-on {} is on no cluster", addon.name), addon.line()));
         }
         Ok(expansion.objects)
+    }
+
+    /// The folders of the add-ons. A cluster whose add-ons have an error adds none.
+    pub fn folders(&self) -> Vec<Path> {
+        let mut variants = Variants::default();
+        let chosen = self.clusters.iter().flat_map(|cluster| variants.choose(self, cluster));
+        let folder = |one: Chosen| match &one.addon.source {
+            Source::Folder(folder) if folder.path != self.file.parent() => {
+                Some(folder.path.clone())
+            }
+            _ => None,
+        };
+        Vec::from_iter(chosen.flatten().filter_map(folder).collect::<BTreeSet<_>>())
     }
 
     /// Whether some cluster matches `selector`.
@@ -263,7 +278,7 @@ fn check_existing_names(addon: &Addon, source: &FolderAddon, manifests: &[Manife
     if source.existing_names.is_empty() {
         return Ok(());
     }
-    let keys: std::collections::BTreeSet<_> = manifests.iter().map(Manifest::key).collect();
+    let keys: BTreeSet<_> = manifests.iter().map(Manifest::key).collect();
     let Some(stray) = source.existing_names.keys().find(|key| !keys.contains(*key)) else {
         return Ok(());
     };

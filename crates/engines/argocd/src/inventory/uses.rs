@@ -1,7 +1,7 @@
 //! The files and folders that a folder's own files name, read without a render.
 
 use hydrant_host::{Host, Path};
-use hydrant_render::{DIALECT, Engine};
+use hydrant_render::{DIALECT, Engine, Parameters};
 use hydrant_yaml::Node;
 
 /// The fields of a kustomization in which a text may be a path.
@@ -50,7 +50,14 @@ impl Uses {
                 let files = ["Chart.yaml", "requirements.yaml"].into_iter().filter_map(read);
                 Self::of_chart(folder, &files.collect::<Vec<_>>())
             }
-            Engine::Helmfile | Engine::Fleet => Self::of_lines(host, folder),
+            Engine::Helmfile => Self::of_lines(host, folder),
+            Engine::Fleet => {
+                let fleet = hydrant_render::load_fleet(host, folder, &Parameters::default());
+                Self {
+                    paths: fleet.map(|fleet| fleet.folders()).unwrap_or_default(),
+                    ..Self::default()
+                }
+            }
             _ => Self::default(),
         }
     }
@@ -96,7 +103,7 @@ impl Uses {
 
     /// A helmfile is a template, so only its lines can be read: those that name a plain path.
     fn of_lines(host: &dyn Host, folder: &Path) -> Self {
-        let names = [&hydrant_helmfile::FILE_NAMES[..], &["fleet.yaml"]].concat();
+        let names = hydrant_helmfile::FILE_NAMES;
         let mut files: Vec<_> = names.iter().map(|name| folder.child(name)).collect();
         let parts = folder.child("helmfile.d");
         files.extend(host.list(&parts).into_iter().flatten().map(|entry| parts.child(&entry.name)));

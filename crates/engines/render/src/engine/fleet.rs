@@ -12,7 +12,7 @@ use crate::{DIALECT, Destination, Parameter, Parameters, Request, Value};
 pub const FLEET_CLUSTERS: Parameter =
     Parameter::text("fleet-clusters", "Render only the clusters that match, such as name=arm")
         .of(&[Engine::Fleet])
-        .flag("clusters", "SELECTOR");
+        .flag("fleet-clusters", "SELECTOR");
 
 pub(super) const PARAMETERS: &[Parameter] = &[FLEET_CLUSTERS];
 

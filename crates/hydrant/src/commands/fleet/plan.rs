@@ -37,7 +37,7 @@ pub(super) struct Plan {
 
     /// Only the clusters that match, such as env=prod
     #[arg(long, value_name = "SELECTOR")]
-    clusters: Option<String>,
+    fleet_clusters: Option<String>,
 
     /// How to write the plan
     #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
@@ -99,7 +99,7 @@ impl Plan {
             };
             parameters.add_text(name, value)?;
         }
-        if let Some(selector) = &self.clusters {
+        if let Some(selector) = &self.fleet_clusters {
             parameters.add_text(FLEET_CLUSTERS.name, selector)?;
         }
         Ok(parameters)

@@ -16,7 +16,7 @@ fn the_shared_example_gives_its_objects_in_both_styles() {
     let fleet = read("repo/fleet.yaml");
     for (fleet, expected) in [(in_v1(&fleet), "arm-crossplane-v1.yaml"), (fleet, "arm.yaml")] {
         repo.write(&[("fleet.yaml", &fleet)]);
-        let yaml = stdout_of(&mut repo.hydrant(&["render", "--clusters", "name=arm"]));
+        let yaml = stdout_of(&mut repo.hydrant(&["render", "--fleet-clusters", "name=arm"]));
         assert_eq!(documents(&yaml), documents(&read(expected)), "{expected}");
         assert_eq!(repo.render(&[]).len(), 14);
     }

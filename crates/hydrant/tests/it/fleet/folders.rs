@@ -211,3 +211,15 @@ fn a_package_that_leads_back_to_the_fleet_is_refused() {
     let repo = Repo::with(&[("Kptfile", kptfile), ("f/Kptfile", kptfile), ("f/fleet.yaml", &text)]);
     assert!(repo.refusal(&["f"]).contains("f is a Fleet, which cannot be part of an add-on"));
 }
+
+#[test]
+fn an_addons_folder_is_no_app_of_its_own() {
+    let text = fleet(&["name: a, path: 'by/${cluster.labels.env}'"]);
+    let repo = Repo::with(&[("fleet.yml", &text)]);
+    for folder in ["dev", "prod", "unused"] {
+        repo.write(&[(&format!("by/{folder}/Chart.yaml"), CHART.1)]);
+    }
+    let listing = hydrant_testkit::stdout_of(&mut repo.hydrant(&["apps"]));
+    assert!(listing.contains("fleet") && listing.contains("by/unused"), "{listing}");
+    assert!(!listing.contains("by/dev") && !listing.contains("by/prod"), "{listing}");
+}

@@ -57,7 +57,7 @@ prod     1      1 object (1011, kept)  1.0.0 (1020)  default (1010)
 | --- | --- | --- | --- |
 | `edge` | 0 | `1 object` (11, kept) | `1.0.0` (20) |
 ";
-    assert!(plan(&repo, &["-o", "markdown", "--clusters", "site"]).starts_with(expected));
+    assert!(plan(&repo, &["-o", "markdown", "--fleet-clusters", "site"]).starts_with(expected));
 }
 
 #[test]
@@ -90,7 +90,7 @@ dev base ConfigMap default/x it leaves the fleet
 
 To leave one installed, sync it with keep: true first.
 ";
-    assert_eq!(changes(&before, &after, &["--clusters", "name=dev"]), expected);
+    assert_eq!(changes(&before, &after, &["--fleet-clusters", "name=dev"]), expected);
     assert_eq!(changes(&before, &before, &[]), "No cluster changes since HEAD.\n");
 }
 
@@ -141,7 +141,7 @@ fn a_new_fleet_only_gains_and_a_failure_prints_no_plan() {
     for (arguments, expected) in [
         (&["old", "--against", "HEAD"][..], "note: at HEAD"),
         (&["new", "--against", "none"], "none"),
-        (&["new", "--clusters", "evn=a"], "did you mean env?"),
+        (&["new", "--fleet-clusters", "evn=a"], "did you mean env?"),
         (&["."], "there is no fleet.yaml"),
     ] {
         let message = failure_of(repo.hydrant(&["fleet", "plan"]).args(arguments), 2);

@@ -1,8 +1,7 @@
 //! Two real API servers: a management cluster with the providers' CRDs, and a workload cluster.
 //! No Crossplane controller runs, so the test applies the wrapped manifests itself.
 
-use std::time::{Duration, Instant};
-
+use hydrant_sidecar_kit::wait_for;
 use hydrant_testkit::cluster::Cluster;
 use serde_json::{Value, json};
 
@@ -66,8 +65,10 @@ fn list(items: impl IntoIterator<Item = impl std::borrow::Borrow<Value>>) -> Str
     json!({"apiVersion": "v1", "kind": "List", "items": items}).to_string()
 }
 
+/// `kubectl wait` fails on a CRD that has no conditions yet.
 fn wait_for_crds(cluster: &Cluster) {
-    cluster.kubectl(&["wait", "--for=condition=Established", "--timeout=120s", "crd", "--all"], "");
+    let established = ["wait", "--for=condition=Established", "crd", "--all"];
+    wait_for("the CRDs", || cluster.try_kubectl(&established, "").status.success().then_some(()));
 }
 
 #[test]
@@ -194,10 +195,7 @@ fn check_readiness(server: &Cluster, wrappers: &[&Value]) {
         );
         output.status.success()
     };
-    let started = Instant::now();
-    while is_ready("job/once", "") {
-        assert!(started.elapsed() < Duration::from_secs(60), "the policy did not take effect");
-    }
+    wait_for("the policy", || (!is_ready("job/once", "")).then_some(()));
     for &(name, status, expected) in STATUSES {
         assert_eq!(is_ready(name, status), expected, "{name}: {status}");
     }
