@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 use hydrant_diag::{Error, Limit, Result, ResultExt, error};
 use hydrant_host::{Host, Path};
-use hydrant_krm::{Origin, Resource};
+use hydrant_krm::Resource;
 use hydrant_yaml::{Node, Text};
 
 use crate::addon::{Addon, FolderAddon, Source};
@@ -114,7 +114,7 @@ impl<'a> Expansion<'a> {
         let first_wave = waves::PER_STAGE * self.fleet.stage_of(cluster);
         if is_wanted {
             for node in self.builder.access(cluster, first_wave) {
-                self.push(node, self.origin(cluster.line), 0)?;
+                self.push(self.defined_at(cluster.line, node), 0)?;
             }
         }
         self.givers.clear();
@@ -170,7 +170,7 @@ impl<'a> Expansion<'a> {
             }
             (Source::Eks(_), None) => return Ok(()),
         };
-        self.push(node, self.origin(addon.node.line()), 0)
+        self.push(self.defined_at(addon.node.line(), node), 0)
     }
 
     fn add_folder(
@@ -211,7 +211,7 @@ impl<'a> Expansion<'a> {
             self.claim(Some(Kind::Object), &name, cluster)?;
             let wave = wave + usize::from(!manifest.goes_first());
             let node = self.builder.wrapped(Wrapper { name, wave, common }, manifest);
-            self.push(node, resource.origin.clone(), manifest.bytes)?;
+            self.push(Resource { node, ..resource.clone() }, manifest.bytes)?;
         }
         Ok(())
     }
@@ -258,16 +258,14 @@ impl<'a> Expansion<'a> {
         names.into_iter().try_for_each(|name| self.claim(Some(kind), &name.into(), cluster))
     }
 
-    fn origin(&self, line: usize) -> Origin {
-        Origin { file: self.fleet.file.clone(), line }
+    fn defined_at(&self, line: usize, node: Node) -> Resource {
+        Resource::new(node.at(line, 1), self.fleet.file.clone())
     }
 
     /// Clusters multiply a folder's objects, so the limit on output must hold before they all exist.
-    fn push(&mut self, node: Node, origin: Origin, wrapped_bytes: usize) -> Result<()> {
+    fn push(&mut self, object: Resource, wrapped_bytes: usize) -> Result<()> {
         self.least_bytes += SMALLEST_WRAPPER_BYTES + wrapped_bytes;
         self.host.limits().check(Limit::OutputBytes, self.least_bytes as u64)?;
-        let mut object = Resource::new(node, origin.file);
-        object.origin.line = origin.line;
         self.objects.push(object);
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 use hydrant_diag::Result;
 use hydrant_host::Host;
-use hydrant_krm::{Id, Resource, Schema, Scope};
+use hydrant_krm::{History, Id, Resource, Schema, Scope};
 use hydrant_yaml::Node;
 
 use crate::addon::DEFAULT_NAMESPACE;
@@ -111,6 +111,8 @@ fn prepare(
             // Also right for an unknown cluster-scoped kind: the API server drops the namespace.
             resource.set_namespace(namespace.unwrap_or(DEFAULT_NAMESPACE));
         }
+        // Each wrapper starts as a copy, and must keep only where the manifest came from.
+        (resource.history, resource.placement) = (History::default(), None);
         Ok(Manifest {
             bytes: checked_size(&resource)?,
             name: ObjectName::of(resource.id()),

@@ -1,5 +1,7 @@
 //! The last steps, which are the same for every engine.
 
+use std::borrow::Borrow;
+
 use foldhash::{HashMap, HashMapExt};
 use hydrant_diag::{Limit, Limits, Result, bail, error};
 use hydrant_host::{Host, Path};
@@ -9,17 +11,21 @@ use hydrant_yaml::{Dialect, Scalar};
 /// How Argo CD types the text that a tool prints.
 pub const DIALECT: Dialect = Dialect::V2;
 
-/// Each object as one line of JSON.
-pub fn to_json(resources: &[Resource], limits: &Limits) -> Result<Vec<String>> {
+/// Each object as one line of JSON. Objects that are given by value make room for it as they go.
+pub fn to_json<R: Borrow<Resource>>(
+    resources: impl IntoIterator<Item = R>,
+    limits: &Limits,
+) -> Result<Vec<String>> {
     let mut total = 0;
-    let encode = |resource: &Resource| {
+    let encode = |resource: R| {
+        let resource = resource.borrow();
         let json = hydrant_yaml::to_json(&resource.node, DIALECT)
             .map_err(|cause| resource.error(cause.message()))?;
         total += json.len() as u64;
         limits.check(Limit::OutputBytes, total)?;
         Ok(json)
     };
-    resources.iter().map(encode).collect()
+    resources.into_iter().map(encode).collect()
 }
 
 pub(crate) fn check(host: &dyn Host, resources: &[Resource]) -> Result<()> {

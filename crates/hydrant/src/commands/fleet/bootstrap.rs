@@ -1,5 +1,5 @@
 use std::path::PathBuf;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 use hydrant_diag::{Result, ResultExt, error};
@@ -145,9 +145,6 @@ impl Bootstrap {
 
 /// Without the token that a CI system puts in it.
 fn origin_of(checkout: &Checkout) -> Option<String> {
-    let mut git = Command::new("git");
-    git.current_dir(checkout.root()).args(["config", "--get", "remote.origin.url"]);
-    let printed = String::from_utf8(git.output().ok()?.stdout).ok()?;
-    let url = Some(printed.trim()).filter(|url| !url.is_empty())?;
-    Some(if url.starts_with("http") { without_secrets(url) } else { url.to_owned() })
+    let url = checkout.repository().ok()?.origin_url()?;
+    Some(if url.starts_with("http") { without_secrets(&url) } else { url })
 }

@@ -17,7 +17,7 @@ Exit codes: 0 planned; 1 with --fail-on-uninstall, something would be uninstalle
 
 Examples:
   hydrant fleet plan platform
-  hydrant fleet plan platform --against origin/main --output markdown";
+  hydrant fleet plan platform --against origin/main --merge-base --output markdown";
 
 /// Show each cluster's add-ons, and what a change does to them
 #[derive(Args)]
@@ -30,6 +30,10 @@ pub(super) struct Plan {
     /// Show what each cluster gains, changes and loses since this git revision
     #[arg(long, value_name = "REF")]
     against: Option<String>,
+
+    /// Compare with the commit at which HEAD branched off REF, as a pull request does
+    #[arg(long, requires = "against")]
+    merge_base: bool,
 
     /// Exit with 1 if something would be uninstalled
     #[arg(long, requires = "against")]
@@ -66,8 +70,11 @@ impl Plan {
         let request = Request { app, parameters: self.parameters()?, ..Request::default() };
         let outcome = checkout.with_host(|host| render(host, &request));
         terminal::print_warnings(&outcome.warnings, outcome.result.as_ref().err());
-        let now = Side { objects: outcome.result?, redactor: outcome.redactor };
+        let mut now = Side { objects: outcome.result?, redactor: outcome.redactor };
         let before = match &self.against {
+            Some(revision) if self.merge_base => {
+                earlier(&checkout, &checkout.repository()?.merge_base(revision)?, &request)?
+            }
             Some(revision) => earlier(&checkout, revision, &request)?,
             None => Side::default(),
         };
@@ -75,9 +82,10 @@ impl Plan {
             return Err(why_there_is_nothing(&checkout, &request));
         }
 
+        now.redactor.merge(&before.redactor);
         let [old, new] =
             [&before, &now].map(|side| plan::Plan::of(side.objects.as_deref().unwrap_or_default()));
-        let mut report = Report::new(self.output, [&before.redactor, &now.redactor]);
+        let mut report = Report::new(self.output, &now.redactor);
         let mut is_refused = false;
         match &self.against {
             Some(revision) => {

@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use hydrant_diag::Redactor;
 use hydrant_fleet::plan::{Change, Changes, Cluster, Effect, Plan, Uninstall};
 
-use crate::terminal::{DIM, GREEN, RED, YELLOW};
+use crate::terminal::{DIM, GREEN, RED, YELLOW, counted};
 
 const PLAIN: Style = Style::new();
 
@@ -22,7 +22,7 @@ pub(super) enum Layout {
 
 pub(super) struct Report<'a> {
     layout: Layout,
-    redactors: [&'a Redactor; 2],
+    redactor: &'a Redactor,
     text: String,
 }
 
@@ -32,8 +32,8 @@ struct Row {
 }
 
 impl<'a> Report<'a> {
-    pub(super) fn new(layout: Layout, redactors: [&'a Redactor; 2]) -> Self {
-        Self { layout, redactors, text: String::new() }
+    pub(super) fn new(layout: Layout, redactor: &'a Redactor) -> Self {
+        Self { layout, redactor, text: String::new() }
     }
 
     pub(super) fn finish(mut self) -> String {
@@ -60,7 +60,7 @@ impl<'a> Report<'a> {
         let heads = ["Cluster", "Stage"].map(str::to_owned);
         let heads = heads.into_iter().chain(addons.iter().map(|addon| self.quoted(addon)));
         self.table(heads.collect(), &rows);
-        let (clusters, addons) = (count(rows.len(), "cluster"), count(addons.len(), "add-on"));
+        let (clusters, addons) = (counted(rows.len(), "cluster"), counted(addons.len(), "add-on"));
         self.paragraph(DIM, &format!("{clusters}, {addons}. Each cell is: version (sync wave)."));
     }
 
@@ -95,7 +95,7 @@ impl<'a> Report<'a> {
         };
         let rows: Vec<_> = changes.iter().map(row).collect();
         let clusters = changes.chunk_by(|one, next| one.cluster == next.cluster).count();
-        let title = format!("Changes on {} since {revision}:", count(clusters, "cluster"));
+        let title = format!("Changes on {} since {revision}:", counted(clusters, "cluster"));
         self.paragraph(PLAIN.bold(), &title);
         self.table(["Cluster", "Change", "Add-on", "Details"].map(str::to_owned).into(), &rows);
     }
@@ -111,7 +111,7 @@ impl<'a> Report<'a> {
         };
         let rows: Vec<_> = uninstalls.iter().map(row).collect();
         let clusters = uninstalls.chunk_by(|one, next| one.cluster == next.cluster).count();
-        let (things, clusters) = (count(rows.len(), "thing"), count(clusters, "cluster"));
+        let (things, clusters) = (counted(rows.len(), "thing"), counted(clusters, "cluster"));
         let warning = format!("WARNING: {things} would be UNINSTALLED from {clusters}");
         match self.layout {
             Layout::Table => self.paragraph(RED.bold().invert(), &warning),
@@ -161,8 +161,7 @@ impl<'a> Report<'a> {
 
     /// A user's text, which stays text.
     fn quoted(&self, text: &str) -> String {
-        let [first, second] = self.redactors;
-        let text = hydrant_compare::printable(&second.text(&first.text(text)));
+        let text = hydrant_compare::printable(&self.redactor.text(text));
         if self.layout == Layout::Table { text } else { code_span(&text) }
     }
 }
@@ -178,8 +177,4 @@ fn code_span(text: &str) -> String {
         false => text.to_owned(),
     };
     format!("{fence}{space}{text}{space}{fence}")
-}
-
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -223,3 +223,15 @@ fn an_addons_folder_is_no_app_of_its_own() {
     assert!(listing.contains("fleet") && listing.contains("by/unused"), "{listing}");
     assert!(!listing.contains("by/dev") && !listing.contains("by/prod"), "{listing}");
 }
+
+#[test]
+fn only_keeps_the_wrappers_of_one_folder() {
+    let repo = Repo::with(&[
+        ("fleet.yaml", &fleet(&["name: a, path: a", "name: b, HELM"])),
+        ("a/kustomization.yaml", "resources: [../base]"),
+        ("base/kustomization.yaml", "resources: [map.yaml]"),
+        ("base/map.yaml", &config_map("x")),
+    ]);
+    let objects = repo.render(&["--only", "a"]);
+    assert_eq!(objects.iter().map(|one| &one["kind"]).collect::<Vec<_>>(), ["Object"; 3]);
+}

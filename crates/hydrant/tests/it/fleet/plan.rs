@@ -161,3 +161,14 @@ fn a_users_text_stays_text() {
     assert!(markdown.lines().any(|line| line == row), "{markdown}");
     assert!(plan(&repo, &[]).contains(r"1 | `x` @team <b>\n\u{1b}[2J (10)"));
 }
+
+#[test]
+fn the_merge_base_leaves_out_what_the_other_branch_added() {
+    let (first, second) = (fleet(&["name: a, HELM"]), fleet(&["name: a, HELM", "name: b, HELM"]));
+    let repo = changed(&[("fleet.yaml", &first)], &[("fleet.yaml", &second)]);
+    git(&repo, &["checkout", "-qb", "other"]);
+    git(&repo, &["commit", "-qam", "second"]);
+    git(&repo, &["checkout", "-q", "-"]);
+    assert!(plan(&repo, &["--against", "other"]).contains("UNINSTALLED"));
+    assert!(plan(&repo, &["--against", "other", "--merge-base"]).contains("No cluster changes"));
+}

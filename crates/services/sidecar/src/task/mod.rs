@@ -96,7 +96,7 @@ impl Task {
             let functions = hydrant_render::functions(host, &Parameters::default())?;
             validator.run(host, &functions, &rendered.resources)?;
         }
-        let manifests = hydrant_render::to_json(&rendered.resources, host.limits())?;
+        let manifests = hydrant_render::to_json(rendered.resources, host.limits())?;
         let warnings = host.warnings();
         let summary = Summary {
             engine: format!(
@@ -107,7 +107,6 @@ impl Task {
             objects: Some(manifests.len()),
             warnings: warnings.iter().take(MOST_WARNINGS).map(Error::headline).collect(),
         };
-        drop(rendered);
         summary.with(&ManifestResponse { manifests })
     }
 

@@ -48,9 +48,14 @@ impl Repository {
         })
     }
 
+    /// It may hold a login.
+    pub fn origin_url(&self) -> Option<String> {
+        self.records(&["config", "-z", "--get", "remote.origin.url"]).ok()?.pop()
+    }
+
     /// The last name in the URL of `origin`, which is the same over SSH and HTTPS.
     pub fn origin_name(&self) -> Option<String> {
-        let url = self.records(&["config", "-z", "--get", "remote.origin.url"]).ok()?.pop()?;
+        let url = self.origin_url()?;
         let name = url.trim_end_matches('/').rsplit(['/', ':', '@']).next()?;
         Some(name.trim_end_matches(".git").to_owned())
     }
