@@ -107,3 +107,12 @@ fn helm_gets_the_files_and_parameters_that_argo_cd_would_give_it() {
     let arguments = ["verify", "-f", "env/*.yaml", "--param", "helm-parameters=team=a,b"];
     assert_has(&verify(&mut repo.hydrant(&arguments)).1, &["1 same, 0 fail"]);
 }
+
+#[test]
+fn without_a_repository_the_whole_disk_is_not_copied_for_helmfile() {
+    let repo = Repo::with(&[("helmfile.yaml", "releases: []")]);
+    std::fs::remove_dir(repo.path(".git")).unwrap();
+    let output = repo.hydrant(&["verify"]).output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains("name one with --root"), "{report}");
+}

@@ -25,6 +25,11 @@ impl Scratch {
 
     /// For a tool that also writes around the app: `copied` is a folder that holds it.
     pub(crate) fn copying(app: &App<'_>, copied: &str) -> Result<Self> {
+        if copied.is_empty() && app.root.parent().is_none() {
+            return Err(Error::unavailable(
+                "the tool needs a copy of the repository, and the app is in none: name one with --root",
+            ));
+        }
         let make = || {
             let folder = tempfile::tempdir()?;
             let (mut real, mut shadow) = (app.root.to_owned(), folder.path().join("repository"));
