@@ -60,8 +60,19 @@ pub fn render(
         item.placement = None;
         item.remove_kpt_annotations();
         if !root.is_composed {
+            drop_empty_annotations(item);
             attribution::record(host, item);
         }
     }
     Ok(items)
+}
+
+/// kpt keeps its own annotations there, and removes the field with the last of them.
+fn drop_empty_annotations(item: &mut Resource) {
+    let annotations = item.node.lookup(&["metadata", "annotations"]);
+    if annotations.is_some_and(|all| all.entries().next().is_none())
+        && let Some(metadata) = item.node.get_mut("metadata")
+    {
+        metadata.remove("annotations");
+    }
 }

@@ -62,3 +62,17 @@ fn cases() -> Result<()> {
     parse_all(include_str!("cases.yaml"), Dialect::V3, &Limits::default())?.iter().for_each(check);
     Ok(())
 }
+
+#[test]
+fn empty_annotations_are_dropped_and_empty_labels_stay() -> Result<()> {
+    for empty in ["{}", "null"] {
+        let metadata = format!("{{name: a, annotations: {empty}, labels: {empty}}}");
+        let host = MemoryHost::new()
+            .with_file("Kptfile", content("Kptfile", &Node::string("")))
+            .with_file("a.yaml", format!("{{apiVersion: v1, kind: A, metadata: {metadata}}}"));
+        let objects = hydrant_kpt::render(&host, &Path::root(), &Catalog::default(), &NoEngines)?;
+        let fields = objects[0].node.get("metadata").into_iter().flat_map(Node::entries);
+        assert_eq!(Vec::from_iter(fields.map(|(key, _)| key)), ["name", "labels"]);
+    }
+    Ok(())
+}
