@@ -3,9 +3,9 @@
 use foldhash::HashSet;
 use hydrant_diag::{Error, Result, ResultExt, bail, error};
 use hydrant_helm::{Chart, HelmVersion, Release, ValuesSource};
-use hydrant_host::{Host, Kind, Path, Remote};
+use hydrant_host::{Host, Kind, Path, Remote, plain_manifests};
 use hydrant_krm::{Id, Outcome, Resource, note_inclusion};
-use hydrant_yaml::Node;
+use hydrant_yaml::{Dialect, Node, Scalar};
 
 use crate::Invocation;
 use crate::config::Config;
@@ -34,7 +34,7 @@ pub(crate) fn run(
     let home = folder.join(home.unwrap_or(DEFAULT_CHART_HOME))?;
     for settings in charts.unwrap_or_default().iter().map(Settings) {
         let chart = settings.load(host, &home, &items)?;
-        let mut objects = chart.render(host, &settings.release(folder)?)?;
+        let mut objects = chart.render(host, &settings.release(host, &chart, folder)?)?;
         note_inclusion(&mut objects, &caller.file);
         // An object that is already there stays as it is.
         let key = |item: &Resource| crate::depends_on::spell(Id { version: "", ..item.id() });
@@ -79,7 +79,7 @@ impl<'a> Settings<'a> {
         Chart::load(host, &place, HelmVersion::V3)
     }
 
-    fn release(self, folder: &Path) -> Result<Release> {
+    fn release(self, host: &dyn Host, chart: &Chart, folder: &Path) -> Result<Release> {
         if self.text("nameTemplate").contains("{{") {
             return Err(Error::unsupported("a nameTemplate with actions is not supported")
                 .with_hint("set releaseName"));
@@ -95,7 +95,7 @@ impl<'a> Settings<'a> {
             name: first(&["releaseName", "nameTemplate"], "release-name"),
             namespace: first(&["namespace"], "default"),
             api_versions: self.list("apiVersions").map(str::to_owned).collect(),
-            values: self.values(folder)?,
+            values: self.values(host, chart, folder)?,
             folder: folder.clone(),
             include_crds: self.text("includeCRDs") == "true",
             skip_tests: self.text("skipTests") == "true",
@@ -103,28 +103,57 @@ impl<'a> Settings<'a> {
         })
     }
 
-    fn values(self, folder: &Path) -> Result<Vec<ValuesSource>> {
+    fn values(self, host: &dyn Host, chart: &Chart, folder: &Path) -> Result<Vec<ValuesSource>> {
         let source = |file: &str| match file.split_once("://") {
-            Some(("http" | "https", _)) => Ok(ValuesSource::Url(file.to_owned())),
-            _ => folder.join(file).map(ValuesSource::File),
+            Some(("http" | "https", _)) => host.fetch(&Remote::File { url: file.to_owned() }),
+            _ => folder.join(file),
         };
         let named = self.list("valuesFiles").chain(self.get("valuesFile").and_then(Node::text));
-        let files = named.map(source).collect::<Result<Vec<_>>>()?;
-        let Some(inline) = self.get("valuesInline").cloned().map(ValuesSource::Node) else {
-            return Ok(files);
+        let paths = named.map(source).collect::<Result<Vec<_>>>()?;
+        let files = paths.iter().cloned().map(ValuesSource::File);
+        let Some(mut inline) = self.get("valuesInline").cloned() else {
+            return Ok(files.collect());
         };
         Ok(match self.text("valuesMerge") {
-            "" | "override" => files.into_iter().chain([inline]).collect(),
-            "merge" if files.is_empty() => {
-                let refusal =
-                    Error::unsupported("valuesMerge: merge is not supported without a values file");
-                return Err(refusal.with_hint("name the chart's values.yaml under valuesFiles"));
+            "" | "override" => files.chain([ValuesSource::Node(inline)]).collect(),
+            "merge" => {
+                if paths.is_empty() {
+                    inline = filled(chart.default_values(host)?, &inline);
+                }
+                for path in &paths {
+                    let text = plain_manifests(host, path, host.read(path)?)?;
+                    let values = hydrant_yaml::parse_first(text, Dialect::V2, host.limits());
+                    inline = filled(values.in_file(path)?, &inline);
+                }
+                vec![ValuesSource::Node(inline)]
             }
-            "merge" => [inline].into_iter().chain(files).collect(),
-            "replace" => vec![inline],
+            "replace" => vec![ValuesSource::Node(inline)],
             other => bail!("valuesMerge is merge, override or replace, not {other}"),
         })
     }
+}
+
+/// As Go's mergo: `spare` gives what is missing, empty, false or zero.
+fn filled(mut value: Node, spare: &Node) -> Node {
+    if let Some(fields) = value.as_mapping_mut().filter(|fields| !fields.is_empty()) {
+        for (key, spare) in spare.as_mapping().into_iter().flat_map(|all| all.pairs()) {
+            let own = key.text().and_then(|key| fields.get(key)).cloned();
+            fields.insert(key.clone(), filled(own.unwrap_or_default(), spare));
+        }
+        return value;
+    }
+    let is_empty = match value.resolve(Dialect::V2) {
+        Some(scalar) => matches!(
+            scalar,
+            Scalar::Null
+                | Scalar::Bool(false)
+                | Scalar::Int(0)
+                | Scalar::Float(0.0)
+                | Scalar::Str("")
+        ),
+        None => value.items().is_empty(),
+    };
+    if is_empty { spare.clone() } else { value }
 }
 
 /// The user and the password in the Secret that `auth` names.

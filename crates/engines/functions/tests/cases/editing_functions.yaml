@@ -49,6 +49,19 @@ image: format:v0.1
 items: [{apiVersion: apps/v1, kind: Deployment, metadata: {labels: {a: 1}}, spec: {template: {spec: {containers: [{name: b}, {name: a}]}}}}]
 expected: [{apiVersion: apps/v1, kind: Deployment, metadata: {labels: {a: "1"}}, spec: {template: {spec: {containers: [{name: a}, {name: b}]}}}}]
 ---
+name: with merge, inline values fill in only what the chart leaves empty
+image: render-helm-chart:v0.2
+files:
+  tmp/charts/a/Chart.yaml: "{apiVersion: v2, name: a, version: 1.0.0}"
+  tmp/charts/a/values.yaml: "{kept: own, inner: {flag: false, text: ''}}"
+  tmp/charts/a/templates/a.yaml: "kind: A\nvalues: {{ toJson .Values }}"
+config:
+  apiVersion: fn.kpt.dev/v1alpha1
+  kind: RenderHelmChart
+  helmCharts: [{name: a, valuesMerge: merge, valuesInline: {kept: lost, new: 1, inner: {flag: true, text: t}}}]
+items: []
+expected: [{kind: A, values: {kept: own, new: 1, inner: {flag: true, text: t}}}]
+---
 name: render-helm-chart adds only new objects
 image: render-helm-chart:v0.2
 files:
