@@ -51,9 +51,13 @@ pub fn quote_if_ambiguous(node: &mut Node) {
     }
 }
 
-/// Gives a `>` block the text that kyaml reads back after printing it, as on every way to JSON.
+/// Gives each `>` block the text that kyaml reads back after printing it, as on every way to JSON.
 /// go-yaml adds a blank line before a line that is indented further.
 pub fn reprint_folded(node: &mut Node) {
+    crate::linked::for_each_scalar(node, &mut reprint_if_folded);
+}
+
+fn reprint_if_folded(node: &mut Node) {
     if node.style() != Style::Folded {
         return;
     }

@@ -62,6 +62,8 @@ impl Builder<'_> {
         };
         let changes = &job.changes;
         for resource in resources.iter_mut().filter(|_| !changes.namespace.is_empty()) {
+            // Helmfile prints each object anew to give it the namespace.
+            hydrant_krm::scalar::reprint_folded(&mut resource.node);
             let metadata = resource.node.get_mut("metadata").and_then(Node::as_mapping_mut);
             if let Some(metadata) = metadata {
                 metadata.get_or_insert_with("namespace", || Node::string(&changes.namespace));

@@ -268,6 +268,13 @@
   gives: |
     default/p-a x yes
 
+- name: a namespace for a plain folder adds a blank line to a folded block
+  files:
+    plain/a.yaml: "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  text: >-\n    one\n      two\n"
+    helmfile.yaml: "releases: [{name: a, namespace: shop, chart: ./plain}]"
+  gives: |
+    shop/a one\n\n  two
+
 - name: a kustomization takes its prefix and suffix from values
   files:
     base/kustomization.yaml: "{namePrefix: own-, configMapGenerator: [{name: map, literals: [a=b]}]}"

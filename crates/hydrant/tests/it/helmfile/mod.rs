@@ -31,7 +31,9 @@ pub(crate) fn summary(objects: &[Value]) -> Vec<String> {
         let field = |name| object["metadata"][name].as_str().unwrap_or_default();
         let data = object["data"].as_object().into_iter().flat_map(|data| data.values());
         let data: Vec<_> = data.filter_map(Value::as_str).collect();
-        format!("{}/{} {}", field("namespace"), field("name"), data.join(" ")).trim().to_owned()
+        format!("{}/{} {}", field("namespace"), field("name"), data.join(" "))
+            .trim()
+            .replace('\n', "\\n")
     };
     objects.iter().map(line).collect()
 }
