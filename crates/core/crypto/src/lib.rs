@@ -9,6 +9,8 @@ mod certificate;
 mod der;
 mod generate;
 mod key;
+#[cfg(target_arch = "x86_64")]
+mod lanes;
 mod montgomery;
 pub mod password;
 mod prime;

@@ -6,48 +6,70 @@
 
 use num_bigint::BigUint;
 
-/// Whether 2 to the power of `odd - 1` is 1 modulo `odd`, as it is for every prime.
-/// The number has at most 2,048 bits.
-pub(crate) fn passes_fermat(odd: &BigUint) -> bool {
-    if odd.bits() <= 1_024 { fermat::<17>(odd) } else { fermat::<35>(odd) }
+use crate::prime::Arithmetic;
+
+/// One number at a time, on any processor.
+pub(crate) struct Portable;
+
+impl Arithmetic for Portable {
+    fn width(&self) -> usize {
+        1
+    }
+
+    fn pass_fermat(&self, odds: &[BigUint]) -> Vec<bool> {
+        let passes =
+            |odd: &BigUint| if odd.bits() <= 1_024 { fermat::<17>(odd) } else { fermat::<35>(odd) };
+        odds.iter().map(passes).collect()
+    }
+
+    fn powers(&self, bases: &[BigUint], exponent: &BigUint, odd: &BigUint) -> Vec<BigUint> {
+        bases.iter().map(|base| base.modpow(exponent, odd)).collect()
+    }
 }
 
 fn fermat<const LIMBS: usize>(odd: &BigUint) -> bool {
-    let modulus = Modulus::<LIMBS>::new(odd);
     let limb_bits = Modulus::<LIMBS>::LIMB_BITS;
-    let one = (BigUint::from(1u8) << (LIMBS * limb_bits)) % odd;
-    let mut power = Modulus::to_limbs(&one);
+    let modulus = Modulus::<LIMBS> { limbs: to_limbs(odd, limb_bits), inverse: negated_inverse(odd) };
+    let one = (BigUint::from(1u8) << (LIMBS * limb_bits as usize)) % odd;
+    let mut power = to_limbs(&one, limb_bits);
     for index in (0..odd.bits()).rev() {
         power = modulus.square(&power, u32::from(index > 0 && odd.bit(index)));
     }
-    power.iter().rev().fold(BigUint::ZERO, |sum, &limb| (sum << limb_bits) + limb) % odd == one
+    from_limbs(&power, limb_bits) % odd == one
+}
+
+/// Lowest first.
+pub(crate) fn to_limbs<const LIMBS: usize>(number: &BigUint, limb_bits: u32) -> [u64; LIMBS] {
+    let digits = number.to_u64_digits();
+    let digit = |index| u128::from(digits.get(index).copied().unwrap_or(0u64));
+    std::array::from_fn(|index| {
+        let start = index * limb_bits as usize;
+        let around = digit(start / 64 + 1) << 64 | digit(start / 64);
+        (around >> (start % 64)) as u64 & ((1 << limb_bits) - 1)
+    })
+}
+
+pub(crate) fn from_limbs(limbs: &[u64], limb_bits: u32) -> BigUint {
+    limbs.iter().rev().fold(BigUint::ZERO, |sum, &limb| (sum << limb_bits) + limb)
+}
+
+/// Times `odd`, this is -1 in the width of any limb.
+pub(crate) fn negated_inverse(odd: &BigUint) -> u64 {
+    let lowest = odd.iter_u64_digits().next().unwrap_or(0);
+    // Each of Newton's steps doubles the bits that are right.
+    let refine = |guess: u64, _| guess.wrapping_mul(2u64.wrapping_sub(guess.wrapping_mul(lowest)));
+    (0..6).fold(1, refine).wrapping_neg()
 }
 
 struct Modulus<const LIMBS: usize> {
     limbs: [u64; LIMBS],
-    /// Times the lowest limb, this is -1 in the width of a limb.
     inverse: u64,
 }
 
 impl<const LIMBS: usize> Modulus<LIMBS> {
     /// A column adds up to `3 * LIMBS` products of two limbs, and must fit 128 bits.
-    const LIMB_BITS: usize = (127 - (3 * LIMBS).ilog2() as usize) / 2;
+    const LIMB_BITS: u32 = (127 - (3 * LIMBS).ilog2()) / 2;
     const LIMB_MASK: u64 = (1 << Self::LIMB_BITS) - 1;
-
-    fn to_limbs(number: &BigUint) -> [u64; LIMBS] {
-        std::array::from_fn(|index| {
-            (number >> (index * Self::LIMB_BITS)).iter_u64_digits().next().unwrap_or(0)
-                & Self::LIMB_MASK
-        })
-    }
-
-    fn new(odd: &BigUint) -> Self {
-        let limbs = Self::to_limbs(odd);
-        // Each of Newton's steps doubles the bits that are right.
-        let refine =
-            |guess: u64, _| guess.wrapping_mul(2u64.wrapping_sub(guess.wrapping_mul(limbs[0])));
-        Self { limbs, inverse: (0..6).fold(1, refine).wrapping_neg() }
-    }
 
     /// The Montgomery square, doubled `doublings` times. The limbs have room to spare, so a value
     /// below twice the modulus stays so without a final subtraction.
@@ -86,19 +108,5 @@ impl<const LIMBS: usize> Modulus<LIMBS> {
         });
         debug_assert_eq!(sum, 0);
         result
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn it_finds_the_largest_primes_of_each_size() {
-        for (bits, distance) in [(256, 189u32), (1_024, 105), (2_048, 1_557)] {
-            let below_power = |distance: u32| (BigUint::from(1u8) << bits) - distance;
-            assert!(passes_fermat(&below_power(distance)));
-            assert!(!(1..100).step_by(2).any(|distance| passes_fermat(&below_power(distance))));
-        }
     }
 }

@@ -4,7 +4,7 @@ use hydrant_diag::Result;
 use num_bigint::BigUint;
 
 use crate::Random;
-use crate::montgomery::passes_fermat;
+use crate::montgomery::Portable;
 
 /// Beyond this, another divisor costs more than the tests that it saves.
 const SIEVE_BOUND: usize = 1 << 16;
@@ -21,7 +21,28 @@ pub(crate) fn random_bits(bits: usize, random: Random) -> Result<BigUint> {
     Ok(BigUint::from_bytes_be(&bytes))
 }
 
+/// Powers modulo odd numbers of at most 2,048 bits.
+pub(crate) trait Arithmetic {
+    /// How many numbers it tests in the time of one.
+    fn width(&self) -> usize;
+
+    /// For each of at most [`Self::width`] numbers, whether 2 to the power of `odd - 1` is 1 modulo
+    /// `odd`, as it is for every prime.
+    fn pass_fermat(&self, odds: &[BigUint]) -> Vec<bool>;
+
+    fn powers(&self, bases: &[BigUint], exponent: &BigUint, odd: &BigUint) -> Vec<BigUint>;
+}
+
+fn fastest_arithmetic() -> Box<dyn Arithmetic> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(lanes) = crate::lanes::Lanes::detect() {
+        return Box::new(lanes);
+    }
+    Box::new(Portable)
+}
+
 pub(crate) struct Primes<'a> {
+    arithmetic: Box<dyn Arithmetic>,
     divisors: Vec<u32>,
     random: Random<'a>,
 }
@@ -38,7 +59,7 @@ impl<'a> Primes<'a> {
                     .for_each(|multiple| is_composite[multiple] = true);
             }
         }
-        Self { divisors, random }
+        Self { arithmetic: fastest_arithmetic(), divisors, random }
     }
 
     /// Its top two bits are set, so the product of two has twice the bits.
@@ -48,11 +69,12 @@ impl<'a> Primes<'a> {
                 | BigUint::from(3u8) << (bits - 2)
                 | BigUint::from(3u8);
             let has_divisor = self.sieve(&start);
-            for index in (0..WINDOW).filter(|&index| !has_divisor[index]) {
-                let candidate = &start + 4 * index;
-                if candidate.bits() == bits as u64 && self.is_prime(&candidate)? {
-                    return Ok(candidate);
-                }
+            let mut candidates = (0..WINDOW)
+                .filter(|&index| !has_divisor[index])
+                .map(|index| &start + 4 * index)
+                .take_while(|candidate| candidate.bits() == bits as u64);
+            if let Some(prime) = self.first_prime(&mut candidates)? {
+                return Ok(prime);
             }
         }
     }
@@ -60,14 +82,19 @@ impl<'a> Primes<'a> {
     /// A prime that is one more than a multiple of the odd `factor`.
     pub(crate) fn above_multiple(&self, factor: &BigUint, bits: usize) -> Result<BigUint> {
         loop {
-            let odd_cofactor =
-                (random_bits(bits, self.random)? / factor) >> 1u8 | BigUint::from(1u8);
-            let candidate = odd_cofactor * factor * 2u8 + 1u8;
-            if candidate.bits() == bits as u64
-                && self.divisors.iter().all(|&divisor| remainder(&candidate, divisor) != 0)
-                && self.is_prime(&candidate)?
-            {
-                return Ok(candidate);
+            let mut candidates = Vec::new();
+            while candidates.len() < self.arithmetic.width() {
+                let odd_cofactor =
+                    (random_bits(bits, self.random)? / factor) >> 1u8 | BigUint::from(1u8);
+                let candidate = odd_cofactor * factor * 2u8 + 1u8;
+                if candidate.bits() == bits as u64
+                    && self.remainders(&candidate).all(|(_, remainder)| remainder != 0)
+                {
+                    candidates.push(candidate);
+                }
+            }
+            if let Some(prime) = self.first_prime(&mut candidates.into_iter())? {
+                return Ok(prime);
             }
         }
     }
@@ -75,9 +102,9 @@ impl<'a> Primes<'a> {
     /// For each of `start`, `start + 4` and so on, whether a small prime divides it.
     fn sieve(&self, start: &BigUint) -> [bool; WINDOW] {
         let mut has_divisor = [false; WINDOW];
-        for &divisor in &self.divisors {
+        for (divisor, remainder) in self.remainders(start) {
             let halve = |number: u32| (number + number % 2 * divisor) / 2;
-            let first = halve(halve(divisor - remainder(start, divisor))) % divisor;
+            let first = halve(halve(divisor - remainder)) % divisor;
             (first as usize..WINDOW)
                 .step_by(divisor as usize)
                 .for_each(|index| has_divisor[index] = true);
@@ -85,36 +112,60 @@ impl<'a> Primes<'a> {
         has_divisor
     }
 
-    fn is_prime(&self, candidate: &BigUint) -> Result<bool> {
-        if !passes_fermat(candidate) {
-            return Ok(false);
-        }
-        let (half, minus_one) = (candidate >> 1u8, candidate - 1u8);
-        let bits = candidate.bits() as usize;
-        for _ in 0..if bits < 1_024 { ROUNDS_FOR_SMALL } else { ROUNDS } {
-            let base = random_bits(bits, self.random)? % (candidate - 3u8) + 2u8;
-            let power = base.modpow(&half, candidate);
-            if power != BigUint::from(1u8) && power != minus_one {
-                return Ok(false);
+    /// Each divisor, and what it leaves of `number`. One long division serves four of them.
+    fn remainders(&self, number: &BigUint) -> impl Iterator<Item = (u32, u32)> {
+        const _: () = assert!(SIEVE_BOUND <= 1 << 16);
+        self.divisors.chunks(4).flat_map(move |divisors| {
+            let product: u128 = divisors.iter().copied().map(u128::from).product();
+            let digits = number.iter_u64_digits().rev();
+            let left = digits.fold(0, |left, digit| (left << 64 | u128::from(digit)) % product);
+            divisors.iter().map(move |&divisor| (divisor, (left as u64 % u64::from(divisor)) as u32))
+        })
+    }
+
+    fn first_prime(
+        &self,
+        candidates: &mut dyn Iterator<Item = BigUint>,
+    ) -> Result<Option<BigUint>> {
+        loop {
+            let batch: Vec<_> = candidates.take(self.arithmetic.width()).collect();
+            if batch.is_empty() {
+                return Ok(None);
+            }
+            for (passes, candidate) in self.arithmetic.pass_fermat(&batch).into_iter().zip(batch) {
+                if passes && self.passes_miller_rabin(&candidate)? {
+                    return Ok(Some(candidate));
+                }
             }
         }
-        Ok(true)
     }
-}
 
-fn remainder(number: &BigUint, divisor: u32) -> u32 {
-    (number % divisor).iter_u32_digits().next().unwrap_or(0)
+    fn passes_miller_rabin(&self, candidate: &BigUint) -> Result<bool> {
+        let bits = candidate.bits() as usize;
+        let bases = (0..if bits < 1_024 { ROUNDS_FOR_SMALL } else { ROUNDS })
+            .map(|_| Ok(random_bits(bits, self.random)? % (candidate - 3u8) + 2u8))
+            .collect::<Result<Vec<_>>>()?;
+        let allowed = [BigUint::from(1u8), candidate - 1u8];
+        let powers = self.arithmetic.powers(&bases, &(candidate >> 1u8), candidate);
+        Ok(powers.iter().all(|power| allowed.contains(power)))
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::tests::seeded;
+
+    /// They are the same on a processor without lanes.
+    fn both_kinds() -> [Box<dyn Arithmetic>; 2] {
+        [Box::new(Portable), fastest_arithmetic()]
+    }
 
     #[test]
     fn the_sieve_marks_exactly_the_multiples() {
-        let random = crate::tests::seeded(1);
+        let random = seeded(1);
         let primes = Primes::new(&random);
-        let start = (1u64 << 40) + 3;
+        let start = u128::MAX / 7;
         for (index, is_marked) in (0..500).zip(primes.sieve(&start.into())) {
             let divides = |&divisor: &u32| (start + 4 * index).is_multiple_of(divisor.into());
             assert_eq!(is_marked, primes.divisors.iter().any(divides));
@@ -122,10 +173,56 @@ mod tests {
     }
 
     #[test]
+    fn the_largest_primes_of_each_size_are_found() {
+        let random = seeded(1);
+        for arithmetic in both_kinds() {
+            let primes = Primes { arithmetic, ..Primes::new(&random) };
+            for (bits, distance) in [(256, 189u32), (1_024, 105), (2_048, 1_557)] {
+                let below_power = |distance: u32| (BigUint::from(1u8) << bits) - distance;
+                for composites in 0..10 {
+                    let distances = (1..).step_by(2).take(composites).chain([distance]);
+                    let odds: Vec<_> = distances.map(below_power).collect();
+                    let batches = odds.chunks(primes.arithmetic.width());
+                    let passed = batches.flat_map(|batch| primes.arithmetic.pass_fermat(batch));
+                    assert!(passed.eq((0..=composites).map(|place| place == composites)));
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn powers_are_those_of_the_library() {
+        let random = seeded(2);
+        for bits in [256, 1_024, 1_032, 2_048] {
+            let number = || random_bits(bits, &random).unwrap();
+            for odd in [number() | BigUint::from(1u8), (BigUint::from(1u8) << bits) - 1u8] {
+                let mut bases = vec![BigUint::ZERO, 1u8.into(), &odd - 1u8];
+                bases.resize_with(9, || number() % &odd);
+                let exponent = number();
+                let [expected, found] = both_kinds().map(|it| it.powers(&bases, &exponent, &odd));
+                assert_eq!(found, expected);
+            }
+        }
+    }
+
+    #[test]
+    fn the_processor_does_not_decide_which_prime_is_chosen() {
+        for seed in 0..5 {
+            let [expected, found] = both_kinds().map(|arithmetic| {
+                Primes { arithmetic, ..Primes::new(&seeded(seed)) }.of_size(1_024).unwrap()
+            });
+            assert_eq!(found, expected);
+        }
+    }
+
+    #[test]
     fn a_composite_that_passes_the_quick_test_is_refused() {
-        let random = crate::tests::seeded(1);
-        let pseudoprime = (BigUint::from(1u8) << 1_021u32) - 1u8;
-        assert!(passes_fermat(&pseudoprime));
-        assert_eq!(Primes::new(&random).is_prime(&pseudoprime), Ok(false));
+        let random = seeded(1);
+        let pseudoprime = [(BigUint::from(1u8) << 1_021u32) - 1u8];
+        for arithmetic in both_kinds() {
+            assert_eq!(arithmetic.pass_fermat(&pseudoprime), [true]);
+            let primes = Primes { arithmetic, ..Primes::new(&random) };
+            assert_eq!(primes.first_prime(&mut pseudoprime.iter().cloned()), Ok(None));
+        }
     }
 }
