@@ -1,23 +1,28 @@
 //! A helmfile of real charts: beside Helmfile, and then with a secrets file for each release.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use super::measure::{medians, side_by_side};
-use super::{Bench, apps};
+use super::measure::{Cost, medians, side_by_side};
+use super::{Bench, apps, charts};
 use crate::succeed;
 
 const RELEASES: usize = 20;
 const SECRET: &str = "global: {benchPassword: correct-horse-battery-staple}\n";
 
 pub(super) fn run(bench: &Bench) -> Result<()> {
+    beside_helmfile(bench, &bench.load.charts).map(drop)
+}
+
+/// Gives the costs without secrets.
+pub(super) fn beside_helmfile(bench: &Bench, charts: &Path) -> Result<[Cost; 2]> {
     let scratch = tempfile::tempdir()?;
     let root = scratch.path();
     fs::create_dir(root.join(".git"))?;
-    let count = copy_charts(bench, root)?;
+    let count = copy_charts(bench, charts, root)?;
 
     let key = String::from_utf8(bench.command("age-keygen", root).output()?.stdout)?;
     let recipient = key.split_whitespace().find(|word| word.starts_with("age1"));
@@ -38,21 +43,19 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
     let mut helmfile = apps::real_tool(bench, root)?;
     helmfile.arg("--skip-deps");
     let title = format!("{RELEASES} releases of {count} charts");
-    side_by_side(bench, &title, &mut apps::hydrant(bench, root), &mut helmfile)?;
+    let costs = side_by_side(bench, &title, &mut apps::hydrant(bench, root), &mut helmfile)?;
 
     let mut decrypting = apps::hydrant(bench, root);
     decrypting.arg("--file=with-secrets.yaml").env("SOPS_AGE_KEY", &key);
     let [without, with] = medians(bench, [&mut apps::hydrant(bench, root), &mut decrypting])?;
     println!("  {:<34} {without}\n  {:<34} {with}", "hydrant", "with a secrets file each");
     println!("  secrets add {:.1}% CPU\n", (with.cpu_ms / without.cpu_ms - 1.0) * 100.0);
-    Ok(())
+    Ok(costs)
 }
 
 /// Takes charts from all over the folder, but only those that render offline. Gives their number.
-fn copy_charts(bench: &Bench, root: &Path) -> Result<usize> {
-    let mut found = Vec::new();
-    find_charts(&bench.load.charts, &mut found)?;
-    found.sort();
+fn copy_charts(bench: &Bench, folder: &Path, root: &Path) -> Result<usize> {
+    let found = charts::find(folder)?;
     fs::write(root.join("values.yaml"), SECRET)?;
     let stride = (found.len() / RELEASES).max(1);
     let mut count = 0;
@@ -68,20 +71,6 @@ fn copy_charts(bench: &Bench, root: &Path) -> Result<usize> {
             break;
         }
     }
-    ensure!(count > 0, "no chart in {} renders offline", bench.load.charts.display());
+    ensure!(count > 0, "no chart in {} renders offline", folder.display());
     Ok(count)
-}
-
-fn find_charts(folder: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
-    if folder.join("Chart.yaml").exists() {
-        found.push(folder.to_owned());
-        return Ok(());
-    }
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir() {
-            find_charts(&entry.path(), found)?;
-        }
-    }
-    Ok(())
 }

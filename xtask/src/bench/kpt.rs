@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::measure::side_by_side;
+use super::measure::{Cost, side_by_side};
 use super::{Bench, apps};
 
 const OBJECTS: usize = 1_000;
@@ -18,14 +18,14 @@ const BUILT_IN: &str = "
   - {image: 'set-image:v0.1', configMap: {name: nginx, newTag: '1.29'}}
 ";
 
-pub(super) fn run(bench: &Bench) -> Result<()> {
+pub(super) fn beside_kpt(bench: &Bench) -> Result<[Cost; 2]> {
     let (ours, theirs) = (tempfile::tempdir()?, tempfile::tempdir()?);
     write_package(ours.path(), BUILT_IN)?;
     write_package(theirs.path(), &"\n  - exec: cat".repeat(5))?;
     let mut kpt = bench.command("kpt", theirs.path());
     kpt.args(["fn", "render", "--allow-exec", "--output=unwrap"]);
     let title = format!("five functions, {OBJECTS} objects");
-    side_by_side(bench, &title, &mut apps::hydrant(bench, ours.path()), &mut kpt).map(drop)
+    side_by_side(bench, &title, &mut apps::hydrant(bench, ours.path()), &mut kpt)
 }
 
 fn write_package(folder: &Path, mutators: &str) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Hydrant beside the real tools, as whole processes, in one run.
 
 mod apps;
+mod charts;
 mod fleet;
 mod growth;
 mod helmfile;
@@ -8,6 +9,8 @@ mod kcl;
 mod kpt;
 mod measure;
 mod overlay;
+mod picture;
+mod report;
 mod sidecar;
 
 use std::ffi::OsString;
@@ -22,6 +25,9 @@ use crate::{build_release, project, tools};
 
 const USAGE: &str = "\
 usage: cargo xtask bench [--runs COUNT] [--hydrant BINARY] [SCENARIO | FOLDER]...
+       cargo xtask bench [--runs COUNT] [--hydrant BINARY] --report --charts FOLDER --argo-cd FOLDER
+
+--report rewrites the table and the picture of docs/performance.md, which says what the folders hold.
 
 A folder is an app, rendered by Hydrant and by its own tool. With no argument, every scenario runs.
 Figures are medians; the two sides take turns. The sidecar's scenarios also take --charts FOLDER,
@@ -40,9 +46,14 @@ const SCENARIOS: &[Scenario] = &[
         run: |bench| apps::compare(bench, &project().join("examples/helm")).map(drop),
     },
     Scenario {
+        name: "charts",
+        about: "each chart in --charts beside Helm, with a third of the runs",
+        run: charts::run,
+    },
+    Scenario {
         name: "overlay",
         about: "a Kustomize overlay of 1,000 objects",
-        run: overlay::beside_kustomize,
+        run: |bench| overlay::beside_kustomize(bench).map(drop),
     },
     Scenario {
         name: "growth",
@@ -77,7 +88,7 @@ const SCENARIOS: &[Scenario] = &[
     Scenario {
         name: "kpt",
         about: "five built-in functions on 1,000 objects, and kpt with five that do nothing",
-        run: kpt::run,
+        run: |bench| kpt::beside_kpt(bench).map(drop),
     },
     Scenario {
         name: "fleet",
@@ -125,6 +136,9 @@ pub(crate) fn run(mut arguments: Arguments) -> Result<()> {
     };
     let load = sidecar::Load::from_arguments(&mut arguments)?;
     let bench = Bench { hydrant, runs, load, search_path: tools::search_path()? };
+    if arguments.contains("--report") {
+        return report::write(&bench, &arguments.value_from_str::<_, PathBuf>("--argo-cd")?);
+    }
 
     let mut names = arguments.finish();
     if names.is_empty() {

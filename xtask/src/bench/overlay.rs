@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::measure::Cost;
 use super::{Bench, apps};
 
 /// Three of each app's four objects. `NAME` stands for its name.
@@ -66,9 +67,9 @@ const PATCHES: [&str; 2] = [
 ",
 ];
 
-pub(super) fn beside_kustomize(bench: &Bench) -> Result<()> {
+pub(super) fn beside_kustomize(bench: &Bench) -> Result<[Cost; 2]> {
     let scratch = tempfile::tempdir()?;
-    apps::compare(bench, &write(scratch.path(), 1_000)?).map(drop)
+    apps::compare(bench, &write(scratch.path(), 1_000)?)
 }
 
 /// Writes the overlay with its base inside it, and gives its folder.
