@@ -19,7 +19,8 @@ pub(super) fn run(bench: &Bench) -> Result<()> {
 pub(super) fn compare_all(bench: &Bench) -> Result<String> {
     let mut ratios = Vec::new();
     for chart in find(&bench.load.charts)? {
-        let (mut hydrant, mut helm) = (apps::hydrant(bench, &chart), apps::real_tool(bench, &chart)?);
+        let (mut hydrant, mut helm) =
+            (apps::hydrant(bench, &chart), apps::real_tool(bench, &chart)?);
         // Library charts give nothing, and a few others refuse their own default values.
         if once(&mut hydrant).is_err() {
             ensure!(once(&mut helm).is_err(), "only Helm renders {}", chart.display());

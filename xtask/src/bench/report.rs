@@ -52,11 +52,17 @@ fn measure(bench: &Bench, argo_cd: &Path) -> Result<Vec<Row>> {
 
     let mut rows = Vec::new();
     for chart in [named("argo-cd")?, postgresql, prometheus] {
-        rows.push(Row::new(format!("Helm: {}", name_and_version(chart)?), apps::compare(bench, chart)?));
+        rows.push(Row::new(
+            format!("Helm: {}", name_and_version(chart)?),
+            apps::compare(bench, chart)?,
+        ));
     }
     let install = apps::compare(bench, &argo_cd.join("manifests/cluster-install"))?;
     rows.push(Row::new("Kustomize: Argo CD's install manifests", install));
-    rows.push(Row::new("Kustomize: an overlay of 1,000 objects", overlay::beside_kustomize(bench)?));
+    rows.push(Row::new(
+        "Kustomize: an overlay of 1,000 objects",
+        overlay::beside_kustomize(bench)?,
+    ));
     rows.push(Row::new("kpt: five functions on 1,000 objects", kpt::beside_kpt(bench)?));
     for (owner, chart) in [("Prometheus", prometheus), ("Bitnami", postgresql)] {
         let collection = chart.parent().context("a chart is the root folder")?;
