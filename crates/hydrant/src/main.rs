@@ -1,5 +1,6 @@
 //! The `hydrant` program. A command reads its arguments, builds a request and prints the result.
 
+mod allocator;
 mod app_flags;
 mod applications;
 mod checkout;
@@ -19,12 +20,11 @@ use clap::Parser;
 
 use crate::commands::Cli;
 
-/// It asks for huge pages, which spares a large render thousands of page faults.
-/// `.cargo/config.toml` tunes it.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
 fn main() -> ExitCode {
+    allocator::reserve_in_small_steps();
     let command = Cli::parse().command;
     let failure = command.failure_code();
     memory::watch(|| command.run()).unwrap_or_else(|error| {

@@ -61,7 +61,10 @@ impl Command {
             Self::Install(command) => command.run(),
             Self::Completions(command) => command.run(),
             Self::Manual(command) => command.run(),
-            Self::Worker => hydrant_sidecar::work().map(|()| ExitCode::SUCCESS),
+            Self::Worker => {
+                crate::allocator::allow_huge_pages();
+                hydrant_sidecar::work().map(|()| ExitCode::SUCCESS)
+            }
         }
     }
 

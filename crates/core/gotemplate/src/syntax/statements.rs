@@ -50,7 +50,8 @@ pub(crate) fn parse(source: Str, library: &Library, limits: &Limits) -> Result<T
         return Err(parser.misplaced("has no block to belong to"));
     }
     let main = parser.body_of(statements);
-    let tree = parser.tree;
+    let mut tree = parser.tree;
+    tree.shrink();
     Ok(Tree { source, main, ..tree })
 }
 

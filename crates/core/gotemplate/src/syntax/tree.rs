@@ -28,6 +28,16 @@ pub(crate) struct Tree {
     pub(crate) names: Arena<Str>,
 }
 
+impl Tree {
+    /// Hands the room that parsing needed on to the next file. Charts have hundreds.
+    pub(crate) fn shrink(&mut self) {
+        self.statements.shrink();
+        self.expressions.shrink();
+        self.arms.shrink();
+        self.names.shrink();
+    }
+}
+
 /// One template.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Body {
@@ -190,6 +200,11 @@ impl<T> Arena<T> {
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.nodes.len()
+    }
+
+    fn shrink(&mut self) {
+        self.nodes.shrink_to_fit();
+        self.open = Vec::new();
     }
 
     /// The nodes that were added since its length was `start`.
