@@ -1,7 +1,7 @@
 //! Files as they are stored, and the one place that follows links among them.
 
-use std::collections::HashSet;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use hydrant_diag::{Error, Result, bail, error};
 
@@ -33,8 +33,9 @@ pub trait Tree: Send + Sync {
 /// A tree, read with links followed for as long as they stay inside it.
 pub(crate) struct Walker<'a> {
     tree: Arc<dyn Tree + 'a>,
-    /// Folders with no link on the way to them, from which a walk can start.
-    plain_folders: Mutex<HashSet<Path>>,
+    /// Folders with no link on the way to them, from which a walk can start. One that was listed
+    /// has its entries, which spares asking the tree about each.
+    plain_folders: Mutex<HashMap<Path, Vec<Entry>>>,
 }
 
 impl<'a> Walker<'a> {
@@ -65,20 +66,29 @@ impl<'a> Walker<'a> {
     pub(crate) fn list(&self, folder: &Path) -> Result<Vec<Entry>> {
         match self.walk(folder)? {
             (real, Some(Kind::Folder)) => {
-                self.tree.list(real.as_str()).map_err(|error| error.context(folder))
+                let entries =
+                    self.tree.list(real.as_str()).map_err(|error| error.context(folder))?;
+                self.folders().insert(real, entries.clone());
+                Ok(entries)
             }
             (_, Some(_)) => bail!("{folder} is a file, not a folder"),
             (_, None) => bail!("{folder} does not exist"),
         }
     }
 
+    fn folders(&self) -> MutexGuard<'_, HashMap<Path, Vec<Entry>>> {
+        self.plain_folders.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Where `path` leads, and what is there.
     pub(crate) fn walk(&self, path: &Path) -> Result<(Path, Option<Kind>)> {
-        let folders = || self.plain_folders.lock().unwrap_or_else(PoisonError::into_inner);
         let parent = path.parent();
-        let (mut real, rest) = match folders().contains(&parent) {
-            true => (parent, path.name()),
-            false => (path.with_names(""), path.as_str()),
+        let (mut real, rest) = match self.folders().get(&parent) {
+            Some(entries) if lists_file(entries, path.name()) => {
+                return Ok((path.clone(), Some(Kind::File)));
+            }
+            Some(_) => (parent, path.name()),
+            None => (path.with_names(""), path.as_str()),
         };
         let mut pending: Vec<String> = rest.rsplit('/').map(String::from).collect();
         let mut kind = Some(Kind::Folder);
@@ -97,7 +107,7 @@ impl<'a> Walker<'a> {
             }
             kind = self.tree.kind(real.as_str()).map_err(|error| error.context(path))?;
             if kind == Some(Kind::Folder) {
-                folders().insert(real.clone());
+                self.folders().entry(real.clone()).or_default();
             } else if kind == Some(Kind::Link) {
                 links += 1;
                 let target = self.tree.link_target(real.as_str())?;
@@ -112,6 +122,11 @@ impl<'a> Walker<'a> {
         }
         Ok((real, kind))
     }
+}
+
+fn lists_file(entries: &[Entry], name: &str) -> bool {
+    let found = entries.binary_search_by(|entry| entry.name.as_str().cmp(name));
+    found.is_ok_and(|place| entries[place].kind == Kind::File)
 }
 
 fn leaves(path: &Path) -> Error {
