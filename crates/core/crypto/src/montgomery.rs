@@ -29,7 +29,8 @@ impl Arithmetic for Portable {
 
 fn fermat<const LIMBS: usize>(odd: &BigUint) -> bool {
     let limb_bits = Modulus::<LIMBS>::LIMB_BITS;
-    let modulus = Modulus::<LIMBS> { limbs: to_limbs(odd, limb_bits), inverse: negated_inverse(odd) };
+    let modulus =
+        Modulus::<LIMBS> { limbs: to_limbs(odd, limb_bits), inverse: negated_inverse(odd) };
     let one = (BigUint::from(1u8) << (LIMBS * limb_bits as usize)) % odd;
     let mut power = to_limbs(&one, limb_bits);
     for index in (0..odd.bits()).rev() {

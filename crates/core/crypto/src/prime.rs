@@ -119,7 +119,9 @@ impl<'a> Primes<'a> {
             let product: u128 = divisors.iter().copied().map(u128::from).product();
             let digits = number.iter_u64_digits().rev();
             let left = digits.fold(0, |left, digit| (left << 64 | u128::from(digit)) % product);
-            divisors.iter().map(move |&divisor| (divisor, (left as u64 % u64::from(divisor)) as u32))
+            divisors
+                .iter()
+                .map(move |&divisor| (divisor, (left as u64 % u64::from(divisor)) as u32))
         })
     }
 

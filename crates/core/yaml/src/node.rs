@@ -61,6 +61,8 @@ pub enum Tag {
     Str,
     Binary,
     Timestamp,
+    /// The text is a whole value in JSON. Only [`crate::Reader::with_json_schemas`] gives it.
+    Json,
 }
 
 /// Comments with their `#`, lines joined by `\n`, where go-yaml v3 attaches them.

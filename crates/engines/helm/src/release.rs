@@ -27,6 +27,8 @@ pub struct Release {
     pub skip_hooks: bool,
     pub skip_schema_validation: bool,
     pub is_upgrade: bool,
+    /// No flag of Helm: the objects are only for `to_json`, which spares CRDs most of their trees.
+    pub is_for_json: bool,
 }
 
 impl Default for Release {
@@ -44,6 +46,7 @@ impl Default for Release {
             skip_hooks: false,
             skip_schema_validation: false,
             is_upgrade: false,
+            is_for_json: false,
         }
     }
 }

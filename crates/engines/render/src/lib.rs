@@ -42,6 +42,16 @@ pub struct Rendered {
 
 /// All of the app's objects, or none.
 pub fn render(host: &dyn Host, request: &Request) -> Result<Rendered> {
+    render_objects(host, request, false)
+}
+
+/// Like [`render`] and faster, for a caller that looks only at the objects' `metadata` and origins,
+/// and writes them with [`to_json`]. The schema of a CRD may be JSON already.
+pub fn render_for_json(host: &dyn Host, request: &Request) -> Result<Rendered> {
+    render_objects(host, request, true)
+}
+
+fn render_objects(host: &dyn Host, request: &Request, is_for_json: bool) -> Result<Rendered> {
     let Request { app, parameters, only } = request;
     match host.kind(app)? {
         Some(Kind::Folder) => {}
@@ -56,7 +66,12 @@ pub fn render(host: &dyn Host, request: &Request) -> Result<Rendered> {
     }
     let plan = Plan::of(host, app, parameters)?;
     parameters.check_all_apply(plan)?;
-    let mut resources = plan.render(host, app, parameters)?;
+    let mut resources = match plan {
+        Plan { engine: Engine::Helm, has_pipeline: false } if is_for_json => {
+            engine::helm::render_for_json(host, app, parameters)?
+        }
+        _ => plan.render(host, app, parameters)?,
+    };
     finish::check(host, &resources)?;
     engine::kpt::annotate(host, parameters, &mut resources)?;
     if let Some(only) = only {

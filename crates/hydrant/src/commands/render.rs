@@ -146,7 +146,10 @@ impl Render {
         request.only = only.transpose()?;
         let outcome = checkout.with_host(|host| {
             // The process is about to end, which frees the objects faster.
-            let rendered = ManuallyDrop::new(hydrant_render::render(host, &request)?);
+            let rendered = ManuallyDrop::new(match self.output {
+                Format::Jsonl => hydrant_render::render_for_json(host, &request)?,
+                _ => hydrant_render::render(host, &request)?,
+            });
             let documents = self.output.encode(&rendered.resources, host.limits())?;
             Ok((rendered, documents))
         });

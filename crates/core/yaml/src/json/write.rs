@@ -5,7 +5,7 @@ use std::io::Write;
 use hydrant_diag::{Error, Result};
 use hydrant_gostd::json::{Html, append_string, format_number};
 
-use crate::{Dialect, Kind, Mapping, Node, Scalar, decode_binary};
+use crate::{Dialect, Kind, Mapping, Node, Scalar, Tag, decode_binary};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Form {
@@ -35,12 +35,12 @@ pub fn to_go_json(node: &Node, dialect: Dialect) -> Result<String> {
 }
 
 fn write(node: &Node, dialect: Dialect, form: Form) -> Result<String> {
-    let mut writer = Writer { out: Vec::with_capacity(512), dialect, form, depth: 0 };
+    let mut writer = Writer { form, ..Writer::compact(dialect) };
     writer.node(node)?;
     String::from_utf8(writer.out).map_err(|error| Error::new(error.to_string()))
 }
 
-struct Writer {
+pub(crate) struct Writer {
     out: Vec<u8>,
     dialect: Dialect,
     form: Form,
@@ -48,7 +48,22 @@ struct Writer {
 }
 
 impl Writer {
-    fn node(&mut self, node: &Node) -> Result<()> {
+    pub(crate) fn compact(dialect: Dialect) -> Self {
+        Self { out: Vec::with_capacity(512), dialect, form: Form::Compact, depth: 0 }
+    }
+
+    pub(crate) fn text(&self) -> Result<&str> {
+        str::from_utf8(&self.out).map_err(|error| Error::new(error.to_string()))
+    }
+
+    /// A bracket or a comma.
+    #[inline]
+    pub(crate) fn punctuate(&mut self, mark: u8) {
+        self.out.push(mark);
+    }
+
+    #[inline]
+    pub(crate) fn node(&mut self, node: &Node) -> Result<()> {
         match node.kind() {
             Kind::Scalar(_) => self.scalar(node),
             Kind::Sequence(items) => self.collection(*b"[]", items, Self::node),
@@ -107,12 +122,17 @@ impl Writer {
 
     #[inline]
     fn entry(&mut self, key: &str, value: &Node) -> Result<()> {
+        self.key(key);
+        self.node(value)
+    }
+
+    #[inline]
+    pub(crate) fn key(&mut self, key: &str) {
         self.string(key.as_bytes());
         self.out.push(b':');
         if self.form == Form::Pretty {
             self.out.push(b' ');
         }
-        self.node(value)
     }
 
     #[inline]
@@ -124,6 +144,12 @@ impl Writer {
     fn scalar(&mut self, node: &Node) -> Result<()> {
         if let Some(text) = node.evident_str() {
             self.string(text.as_bytes());
+            return Ok(());
+        }
+        if let (Tag::Json, Some(json)) = (node.tag(), node.text()) {
+            // With room for what closes the document, so that it is not copied again.
+            self.out.reserve(json.len() + 512);
+            self.out.extend_from_slice(json.as_bytes());
             return Ok(());
         }
         match node.try_resolve(self.dialect)? {

@@ -17,7 +17,7 @@ static IS_WORD: [bool; 256] =
     byte_set(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_");
 
 /// How a block node starts.
-enum Opening {
+pub(super) enum Opening {
     Complete(Node),
     Sequence,
     /// With its first key, unless that is written with `?`.
@@ -40,7 +40,11 @@ impl Parser<'_> {
 
     /// Properties on a line of their own go to `outer`. Those before a key belong to the key.
     #[inline(never)]
-    fn opening(&mut self, is_under_key: bool, outer: &mut Properties) -> Result<Opening> {
+    pub(super) fn opening(
+        &mut self,
+        is_under_key: bool,
+        outer: &mut Properties,
+    ) -> Result<Opening> {
         let before = self.place();
         loop {
             self.skip_to_content();
@@ -115,16 +119,29 @@ impl Parser<'_> {
     }
 
     fn block_sequence(&mut self) -> Result<Node> {
+        let (start, first) = (self.place(), self.open_items.len());
+        self.each_item(|parser| {
+            let head = parser.comments.take_head();
+            let mut item = parser.block_node(false)?;
+            parser.comments.put_above_item(head, &mut item);
+            parser.open_items.push(item);
+            Ok(())
+        })?;
+        Ok(start.put(self.open_items.split_off(first).into()))
+    }
+
+    /// Calls `read` after each `-` of a sequence.
+    #[inline]
+    pub(super) fn each_item(
+        &mut self,
+        mut read: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         let start = self.place();
         self.descend()?;
         let outer_indent = mem::replace(&mut self.indent, start.column.cast_signed());
-        let first = self.open_items.len();
         while self.column() == self.indent && self.at_indicator(b'-') {
             self.skip_indicator()?;
-            let head = self.comments.take_head();
-            let mut item = self.block_node(false)?;
-            self.comments.put_above_item(head, &mut item);
-            self.open_items.push(item);
+            read(self)?;
             self.skip_to_content();
         }
         if self.indent > outer_indent {
@@ -135,27 +152,43 @@ impl Parser<'_> {
         }
         self.indent = outer_indent;
         self.depth -= 1;
-        Ok(start.put(self.open_items.split_off(first).into()))
+        Ok(())
     }
 
-    fn block_mapping(&mut self, start: Place, mut first_key: Option<Node>) -> Result<Node> {
+    fn block_mapping(&mut self, start: Place, first_key: Option<Node>) -> Result<Node> {
+        let first = self.open_entries.len();
+        self.each_entry(start, first_key, |parser, mut key, has_value| {
+            parser.attach_key_comments(&mut key, first);
+            let value = match has_value {
+                true if parser.at_text_value() => parser.text_value()?,
+                true if parser.is_schema_key(&key) => parser.schema_as_json()?,
+                true => parser.block_node(true)?,
+                false => parser.place().put(Node::plain("")),
+            };
+            parser.push_entry(key, value);
+            Ok(())
+        })?;
+        self.close_mapping(start, first)
+    }
+
+    /// Calls `read` after each key of a mapping, with the key and whether a `:` followed it.
+    #[inline]
+    pub(super) fn each_entry(
+        &mut self,
+        start: Place,
+        mut first_key: Option<Node>,
+        mut read: impl FnMut(&mut Self, Node, bool) -> Result<()>,
+    ) -> Result<()> {
         self.descend()?;
         let outer_indent = mem::replace(&mut self.indent, start.column.cast_signed());
-        let first = self.open_entries.len();
         loop {
             first_key = first_key.or_else(|| self.word_key());
-            let (mut key, has_value) = match first_key.take() {
+            let (key, has_value) = match first_key.take() {
                 Some(key) => (self.finish_key(key), true),
                 None if self.at_indicator(b'?') => self.explicit_key()?,
                 None => (self.implicit_key()?, true),
             };
-            self.attach_key_comments(&mut key, first);
-            let value = match has_value {
-                true if self.at_text_value() => self.text_value()?,
-                true => self.block_node(true)?,
-                false => self.place().put(Node::plain("")),
-            };
-            self.push_entry(key, value);
+            read(self, key, has_value)?;
             self.skip_to_content();
             if self.column() < self.indent || self.at_document_boundary() {
                 break;
@@ -167,7 +200,7 @@ impl Parser<'_> {
         self.attach_closing_comments(start.column);
         self.indent = outer_indent;
         self.depth -= 1;
-        self.close_mapping(start, first)
+        Ok(())
     }
 
     /// Reads up to the `:` of a key that is one word, as nearly all are.
@@ -187,7 +220,7 @@ impl Parser<'_> {
 
     /// Whether a space and a letter follow the `:` of a key, with no comment to place.
     #[inline]
-    fn at_text_value(&self) -> bool {
+    pub(super) fn at_text_value(&self) -> bool {
         matches!(self.rest(), [b' ', b'A'..=b'Z' | b'a'..=b'z', ..])
             && !self.may_open_block
             && !self.comments.is_used
@@ -195,7 +228,7 @@ impl Parser<'_> {
 
     /// The short way through [`Self::block_node`] for a plain scalar on the line of its key.
     #[inline]
-    fn text_value(&mut self) -> Result<Node> {
+    pub(super) fn text_value(&mut self) -> Result<Node> {
         self.offset += 1;
         let start = self.place();
         let mut node = start.put(self.plain_scalar()?);

@@ -12,6 +12,7 @@ mod entries;
 mod flow;
 mod properties;
 mod scalars;
+mod schemas;
 mod source;
 mod stream;
 
@@ -71,6 +72,7 @@ pub struct Reader {
     duplicates: Duplicates,
     keeps_comments: bool,
     merges: bool,
+    has_json_schemas: bool,
     shares_anchors: bool,
 }
 
@@ -88,6 +90,7 @@ impl Reader {
             duplicates,
             keeps_comments: false,
             merges: true,
+            has_json_schemas: false,
             shares_anchors,
         }
     }
@@ -114,6 +117,13 @@ impl Reader {
         Self { merges: false, ..self }
     }
 
+    /// May give the schema of a CRD's version as one scalar of [`crate::Tag::Json`]. The documents are
+    /// then fit only for [`crate::to_json`], in this dialect, which gives the same text either way.
+    #[must_use]
+    pub fn with_json_schemas(self) -> Self {
+        Self { has_json_schemas: self.dialect == Dialect::V2, ..self }
+    }
+
     pub fn all(&self, source: impl AsRef<[u8]>) -> Result<Vec<Node>> {
         Ok(self.documents(source)?.into_iter().map(|document| document.root).collect())
     }
@@ -128,7 +138,12 @@ impl Reader {
 
     fn read(&self, source: &[u8], most: usize) -> Result<Vec<Document>> {
         let source = Source::new(source)?;
-        Parser::new(&source, self)
+        if self.has_json_schemas
+            && let Ok(documents) = Parser::new(&source, self).stream(most)
+        {
+            return Ok(documents);
+        }
+        Parser::new(&source, &Self { has_json_schemas: false, ..*self })
             .stream(most)
             .map_err(|error| pasted::explain(&source.text, error))
     }
@@ -153,6 +168,7 @@ struct Parser<'a> {
     open_items: Vec<Node>,
     open_entries: Vec<Option<(Node, Node)>>,
     scratch: String,
+    has_written_json: bool,
     anchors: properties::Anchors<'a>,
     tag_prefixes: foldhash::HashMap<&'a str, String>,
     comments: comments::Unplaced,
@@ -174,6 +190,7 @@ impl<'a> Parser<'a> {
             open_items: Vec::new(),
             open_entries: Vec::new(),
             scratch: String::new(),
+            has_written_json: false,
             anchors: properties::Anchors::default(),
             tag_prefixes: foldhash::HashMap::default(),
             comments: comments::Unplaced::default(),

@@ -37,6 +37,10 @@ pub(super) struct Anchors<'a> {
 }
 
 impl Anchors<'_> {
+    pub(super) fn are_expanded(&self) -> bool {
+        self.expanded > 0
+    }
+
     pub(super) fn forget_names(&mut self) {
         self.names = HashMap::default();
     }

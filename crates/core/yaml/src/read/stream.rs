@@ -16,6 +16,10 @@ impl<'a> Parser<'a> {
                 self.skip_marker();
             }
         }
+        // The limits on aliases count nodes and levels, which JSON hides.
+        if self.has_written_json && self.anchors.are_expanded() {
+            return Err(super::schemas::needs_tree());
+        }
         Ok(documents)
     }
 

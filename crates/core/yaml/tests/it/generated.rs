@@ -3,7 +3,8 @@
 use hydrant_diag::Limits;
 use hydrant_testkit::{stdout_of, tool, write_files};
 use hydrant_yaml::{
-    Dialect, Layout, Node, Reader, marshal, parse_all, parse_first, to_go_json, to_yaml,
+    Dialect, Layout, Node, Reader, Tag, marshal, parse_all, parse_first, to_go_json, to_json,
+    to_yaml,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -126,6 +127,57 @@ fn whatever_parses_is_written_so_that_it_reads_back() {
             assert_eq!(parse_first(&text, Dialect::V2, &Limits::default()), Ok(node), "{source:?}");
         }
     }
+}
+
+#[test]
+fn schemas_give_the_same_json_with_and_without_a_tree() {
+    const HEAD: &str = "x: &x {k: 1}\nspec:\n versions:\n - schema:\n    openAPIV3Schema:\n";
+    const PIECES: &[&str] = &[
+        "k: ",
+        "j: ",
+        "\nk: ",
+        "\nj: ",
+        "\n'k': ",
+        "\nyes: ",
+        "\ntrue: ",
+        "\n0x1: ",
+        "\n~: ",
+        "\n<<: ",
+        "\n? ",
+        "\n: ",
+        "\n  a-b: ",
+        "\n- ",
+        "- ",
+        "\n  ",
+        "a é",
+        "1.0",
+        "no",
+        ".inf",
+        "{k: 1}",
+        "[]",
+        "\"\\n\"",
+        "|\n  t",
+        " #c",
+        "&a ",
+        "*a",
+        "*x",
+        "!!str ",
+        "!!binary ",
+    ];
+    let reader = Reader::new(Dialect::V2, &Limits::default());
+    let written = samples(values(), 500).into_iter().map(|node| to_yaml(&node, Dialect::V3));
+    let mut without_tree = 0;
+    for schema in samples(text_of(PIECES, 8), 10_000).into_iter().chain(written) {
+        let source = format!("{HEAD}      {}\n    z: 1\n", schema.replace('\n', "\n      "));
+        let [tree, direct] = [reader, reader.with_json_schemas()].map(|it| it.first(&source));
+        let found = direct.as_ref().ok().and_then(|root| {
+            root.lookup(&["spec", "versions"])?.items()[0].lookup(&["schema", "openAPIV3Schema"])
+        });
+        without_tree += usize::from(found.is_some_and(|node| node.tag() == Tag::Json));
+        let [tree, direct] = [tree, direct].map(|root| to_json(&root?, Dialect::V2));
+        assert_eq!(direct, tree, "{source}");
+    }
+    assert!(without_tree > 2_000, "{without_tree}");
 }
 
 #[test]

@@ -10,7 +10,7 @@ use hydrant_gostd::path::ext;
 use hydrant_gostd::strings::{trim_end_by, trim_space};
 use hydrant_host::{Host, Path};
 use hydrant_krm::{Resource, note_inclusion, resources_of};
-use hydrant_yaml::{Dialect, Node};
+use hydrant_yaml::{Dialect, Node, Reader};
 
 use crate::chart::{CHART_FILE, wrong_type};
 use crate::render::Output;
@@ -46,13 +46,15 @@ pub(crate) fn collect(
     release: &Release,
 ) -> Result<Vec<Resource>> {
     let helm = root.chart.helm();
+    let reader = Reader::new(Dialect::V2, host.limits());
+    let reader = if release.is_for_json { reader.with_json_schemas() } else { reader };
     let (mut manifests, mut hooks) = (Vec::new(), Vec::new());
     for output in outputs {
         for text in split::documents(&output.text) {
             let text = if helm.keeps_space_at_end_of_file() { text } else { trim_space(text) };
             let document = Document {
                 base_path: &output.base_path,
-                ..Document::parse(host, &output.file.path, text)?
+                ..Document::parse(&reader, &output.file.path, text)?
             };
             match document.hook_events() {
                 None => manifests.push(document),
@@ -69,7 +71,7 @@ pub(crate) fn collect(
     if let Some(last) = manifests.last_mut().filter(|last| depends_on_final_space(last.text)) {
         *last = Document {
             base_path: last.base_path,
-            ..Document::parse(host, last.file, trim_space(last.text))?
+            ..Document::parse(&reader, last.file, trim_space(last.text))?
         };
     }
 
@@ -80,7 +82,7 @@ pub(crate) fn collect(
         find_crds(host, root, &top, &mut files)?;
         for (index, (file, text, folder)) in files.iter().enumerate() {
             let is_last = manifests.is_empty() && index + 1 == files.len();
-            let mut crds = read_crds(host, file, text, is_last)?;
+            let mut crds = read_crds(&reader, file, text, is_last)?;
             note_inclusion(&mut crds, &folder.child(CHART_FILE));
             resources.extend(crds);
         }
@@ -104,9 +106,9 @@ fn note_subchart(resources: &mut [Resource], top: &Path, base_path: &[u8]) {
 }
 
 impl<'a> Document<'a> {
-    fn parse(host: &dyn Host, file: &'a Path, text: &'a [u8]) -> Result<Self> {
+    fn parse(reader: &Reader, file: &'a Path, text: &'a [u8]) -> Result<Self> {
         // Helm prints a line break after each document.
-        let node = hydrant_yaml::parse_first([text, b"\n"].concat(), Dialect::V2, host.limits())
+        let node = (reader.first([text, b"\n"].concat()))
             .and_then(|node| check_head(&node).map(|()| node))
             .map_err(in_output)
             .in_file(file)?;
@@ -219,13 +221,13 @@ fn find_crds<'a>(
 }
 
 /// Helm prints these files as they are, each with a line break after it.
-fn read_crds(host: &dyn Host, file: &Path, text: &[u8], is_last: bool) -> Result<Vec<Resource>> {
+fn read_crds(reader: &Reader, file: &Path, text: &[u8], is_last: bool) -> Result<Vec<Resource>> {
     let documents = if text.ends_with(b"\n") && !depends_on_final_space(text) {
-        hydrant_yaml::parse_all(text, Dialect::V2, host.limits())
+        reader.all(text)
     } else {
         let text = hydrant_yaml::decode_text(text).in_file(file)?;
         let text = if is_last { text.trim_end() } else { &text };
-        hydrant_yaml::parse_all([text, "\n"].concat(), Dialect::V2, host.limits())
+        reader.all([text, "\n"].concat())
     };
     resources_of(documents.in_file(file)?, file)
 }

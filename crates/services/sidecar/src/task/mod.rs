@@ -89,6 +89,7 @@ impl Task {
         let request = self.request(host, given_parameters(host))?;
         let rendered = match &self.rollback {
             Some(rollback) => rollback.render(host, repository, &request)?,
+            None if self.validators.is_empty() => hydrant_render::render_for_json(host, &request)?,
             None => hydrant_render::render(host, &request)?,
         };
         for validator in &self.validators {

@@ -127,7 +127,23 @@ pub(super) fn version(given: &Parameters) -> Result<HelmVersion> {
 }
 
 pub(super) fn render(host: &dyn Host, app: &Path, given: &Parameters) -> Result<Vec<Resource>> {
-    let release = release(host, app, given)?;
+    render_release(host, app, given, &release(host, app, given)?)
+}
+
+pub(crate) fn render_for_json(
+    host: &dyn Host,
+    app: &Path,
+    given: &Parameters,
+) -> Result<Vec<Resource>> {
+    render_release(host, app, given, &Release { is_for_json: true, ..release(host, app, given)? })
+}
+
+fn render_release(
+    host: &dyn Host,
+    app: &Path,
+    given: &Parameters,
+    release: &Release,
+) -> Result<Vec<Resource>> {
     let with_options = |mut remote: Remote| {
         if let Remote::Chart { options, .. } = &mut remote {
             options.pass_credentials = given.is_on(&PASS_CREDENTIALS);
@@ -149,7 +165,7 @@ pub(super) fn render(host: &dyn Host, app: &Path, given: &Parameters) -> Result<
         (None, None) => app.clone(),
     };
     Chart::load_with(host, &path, version(given)?, &|dependency| with_options(dependency.remote()))?
-        .render(host, &release)
+        .render(host, release)
 }
 
 /// What Argo CD makes of the parameters before it runs Helm.
