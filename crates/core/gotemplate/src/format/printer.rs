@@ -1,5 +1,7 @@
 //! Prints one value under one directive. A collection passes the directive on to its members.
 
+use std::sync::LazyLock;
+
 use hydrant_diag::{Error, Limits, Result};
 use hydrant_gostd::strconv::{self, Charset};
 use hydrant_gostd::utf8;
@@ -8,7 +10,7 @@ use crate::convert::check_walk;
 use crate::{Object, Value};
 
 /// A directive such as `%-8.2f`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Spec {
     pub(super) verb: char,
     pub(super) width: usize,
@@ -101,6 +103,7 @@ impl<'a> Printer<'a> {
             Value::Float(number) => self.number(spec.float(*number)),
             Value::String(text) => self.string(text),
             Value::Bytes(bytes) if matches!(spec.verb, 's' | 'q' | 'x' | 'X') => self.string(bytes),
+            Value::Bytes(bytes) if spec == Spec::PLAIN => return self.byte_list(bytes, depth),
             Value::Bytes(bytes) => {
                 let type_name = if depth == 0 { "[]byte" } else { "[]uint8" };
                 let members = bytes.iter().map(|byte| (None, Value::Byte(*byte)));
@@ -119,6 +122,36 @@ impl<'a> Printer<'a> {
             Value::Object(object) => return self.object(&**object, depth),
         };
         if printed { Ok(()) } else { self.mismatch(value, depth) }
+    }
+
+    /// The short way for `%v`. A chart that prints its dot prints every byte of its files so.
+    fn byte_list(&mut self, bytes: &[u8], depth: usize) -> Result<()> {
+        /// For each byte, a space and its digits in the low bytes of a number, and their count.
+        static SPELLINGS: LazyLock<[(u32, usize); 256]> = LazyLock::new(|| {
+            std::array::from_fn(|byte| {
+                let text = format!(" {byte}");
+                (text.bytes().rfold(0, |word, digit| word << 8 | u32::from(digit)), text.len())
+            })
+        });
+
+        let (start, spellings) = (self.out.len(), &*SPELLINGS);
+        for piece in bytes.chunks(4_096) {
+            let mut end = self.out.len();
+            check_walk(self.limits, depth + 1, end)?;
+            self.out.resize(end + 4 * piece.len(), 0);
+            for &byte in piece {
+                let (word, length) = spellings[usize::from(byte)];
+                self.out[end..end + 4].copy_from_slice(&word.to_le_bytes());
+                end += length;
+            }
+            self.out.truncate(end);
+        }
+        match self.out.get_mut(start) {
+            Some(first_space) => *first_space = b'[',
+            None => self.write("["),
+        }
+        self.write("]");
+        Ok(())
     }
 
     fn typed_nil(&mut self, value: &Value) -> bool {
@@ -259,5 +292,26 @@ impl<'a> Printer<'a> {
 
     fn write(&mut self, text: &str) {
         self.out.extend_from_slice(text.as_bytes());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_short_way_for_bytes_gives_what_the_long_way_does() {
+        for length in [0, 1, 5_000] {
+            let bytes: Vec<u8> = (0..=u8::MAX).cycle().take(length).collect();
+            let value = Value::Bytes(std::rc::Rc::new(bytes.into()));
+            let [short, long] = ['v', 'd'].map(|verb| {
+                let (mut out, limits) = (b"before".to_vec(), Limits::default());
+                Printer::new(&mut out, Spec::PLAIN.with_verb(verb), &limits)
+                    .argument(&value)
+                    .unwrap();
+                out
+            });
+            assert_eq!(short, long);
+        }
     }
 }
