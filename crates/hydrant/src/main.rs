@@ -16,16 +16,14 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
-use crate::commands::Cli;
+use crate::commands::Command;
 
 #[global_allocator]
 static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
 fn main() -> ExitCode {
     allocator::reserve_in_small_steps();
-    let command = Cli::parse().command;
+    let command = Command::from_arguments();
     let failure = command.failure_code();
     memory::watch(|| command.run()).unwrap_or_else(|error| {
         terminal::print_error(&error);

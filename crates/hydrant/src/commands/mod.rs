@@ -46,7 +46,27 @@ pub(crate) enum Command {
     Worker,
 }
 
+// Describing every command to clap takes longer than rendering a small chart, so the two that run
+// most often are described alone.
+#[derive(Parser)]
+#[command(name = "hydrant", max_term_width = 100)]
+enum Frequent {
+    Render(Box<render::Render>),
+    Worker,
+}
+
 impl Command {
+    /// Ends the process for wrong usage, and after printing help.
+    pub(crate) fn from_arguments() -> Self {
+        if std::env::args_os().nth(1).is_none_or(|name| name != "render" && name != "worker") {
+            return Cli::parse().command;
+        }
+        match Frequent::parse() {
+            Frequent::Render(command) => Self::Render(*command),
+            Frequent::Worker => Self::Worker,
+        }
+    }
+
     pub(crate) fn run(self) -> Result<ExitCode> {
         match self {
             Self::Render(command) => command.run(),
