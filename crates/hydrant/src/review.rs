@@ -86,6 +86,9 @@ impl Review {
             Ok(objects)
         });
         render.outcome.result = render.outcome.result.map_err(|error| self.redactor.error(error));
+        for warning in &mut render.outcome.warnings {
+            *warning = self.redactor.error(warning.clone());
+        }
         render
     }
 

@@ -15,7 +15,7 @@ use std::{env, io};
 use clap::Args;
 use hydrant_diag::{Error, Limit, Limits, Redactor, Result, Warning, error};
 use hydrant_fetch::{Access, Fetcher, Settings};
-use hydrant_host::{Budget, Host, Path, Recorder, Trace, Tree};
+use hydrant_host::{Budget, Host, Path, Recorder, Tree};
 use hydrant_sandbox::{Confinement, Job};
 use hydrant_system::{DiskTree, Keys, Programs, System};
 
@@ -157,22 +157,6 @@ impl Checkout {
 
     /// Does `work` on a new host, with a budget of its own.
     pub(crate) fn with_host<T>(&self, work: impl FnOnce(&dyn Host) -> Result<T>) -> Outcome<T> {
-        self.on_host(false, work).0
-    }
-
-    /// Also gives what the work asked of the host.
-    pub(crate) fn with_traced_host<T>(
-        &self,
-        work: impl FnOnce(&dyn Host) -> Result<T>,
-    ) -> (Outcome<T>, Trace) {
-        self.on_host(true, work)
-    }
-
-    fn on_host<T>(
-        &self,
-        records_facts: bool,
-        work: impl FnOnce(&dyn Host) -> Result<T>,
-    ) -> (Outcome<T>, Trace) {
         let limits = *self.limits();
         let seconds = limits.get(Limit::Seconds).min(u32::MAX.into());
         let deadline = Instant::now() + Duration::from_secs(seconds);
@@ -183,12 +167,10 @@ impl Checkout {
             self.variables.clone(),
             Budget::new(limits).with_deadline(move || Instant::now() > deadline),
         );
-        let host = if records_facts { host.recording() } else { host };
         let result = crate::memory::limited(limits, || work(&host))
             .map_err(|error| self.localize(host.redact(error)));
         let warnings = host.warnings().into_iter().map(|warning| self.localize(warning)).collect();
-        let (redactor, used_remotes) = (host.redactor(), host.used_remotes());
-        (Outcome { result, warnings, redactor, used_remotes }, host.into_trace())
+        Outcome { result, warnings, redactor: host.redactor(), used_remotes: host.used_remotes() }
     }
 
     /// The user's own `program`, in the user's environment. The real tools can take minutes.

@@ -13,7 +13,7 @@ const MARKER: &str = "<!-- hydrant diff -->";
 /// Enough for the title and the last line.
 pub(super) const FEWEST_BYTES: u64 = 1000;
 const LAST_LINE_BYTES: usize = 200;
-const END_OF_APP: &str = "</details>\n\n";
+const END_OF_SECTION: &str = "</details>\n\n";
 
 /// Within `most_bytes`, which goes first to the alerts, then to the apps' names, then to objects.
 pub(super) fn within(report: &Report, most_bytes: usize) -> String {
@@ -28,24 +28,21 @@ pub(super) fn within(report: &Report, most_bytes: usize) -> String {
         text.push('\n');
     }
 
-    let mut apps = Vec::from_iter(&report.apps);
-    apps.sort_by_key(|app| (app.status != Status::Failed, app.status == Status::NotCompared));
-    let heads = Vec::from_iter(apps.iter().map(|app| head(app)));
-    let shown_apps = room.with_half(|half| half.fit(&heads, END_OF_APP.len()));
+    let (heads, parts): (Vec<_>, Vec<_>) = sections(report).into_iter().unzip();
+    let shown_heads = room.with_half(|half| half.fit(&heads, END_OF_SECTION.len()));
 
     let mut missing_parts = 0;
-    for &place in &shown_apps {
-        let parts = parts(apps[place]);
-        let shown = room.fit(&parts, 0);
-        missing_parts += parts.len() - shown.len();
+    for &place in &shown_heads {
+        let shown = room.fit(&parts[place], 0);
+        missing_parts += parts[place].len() - shown.len();
         text += &heads[place];
-        text.extend(shown.iter().map(|&place| &*parts[place]));
-        text += END_OF_APP;
+        text.extend(shown.iter().map(|&part| &*parts[place][part]));
+        text += END_OF_SECTION;
     }
 
     let missing = [
         (alerts.len() - shown_alerts.len(), "alert"),
-        (apps.len() - shown_apps.len(), "app"),
+        (heads.len() - shown_heads.len(), "section"),
         (missing_parts, "detail"),
     ];
     let missing = missing.iter().filter(|(count, _)| *count > 0);
@@ -90,6 +87,22 @@ fn alerts(report: &Report) -> Vec<String> {
     alerts.extend(failed.map(|app| format!("- **Does not render:** {}\n", span(&app.name))));
     alerts.extend(report.warnings.iter().map(|one| format!("- Warning: {}\n", span(one))));
     alerts
+}
+
+/// The head and the parts of each, with those first that a reviewer can least do without.
+fn sections(report: &Report) -> Vec<(String, Vec<String>)> {
+    let (not_compared, mut apps) = report.partition();
+    apps.sort_by_key(|app| (app.status != Status::Failed, app.status != Status::Changed));
+    let mut sections = Vec::from_iter(apps.iter().map(|app| (head(app), parts(app))));
+    if !not_compared.is_empty() {
+        let count = counted(not_compared.len(), "app");
+        let reason = |app: &&AppDiff| {
+            format!("- {}: {}\n\n", span(&app.name), span(app.error.as_deref().unwrap_or_default()))
+        };
+        let head = format!("<details><summary>{count} not compared</summary>\n\n");
+        sections.push((head, not_compared.iter().map(reason).collect()));
+    }
+    sections
 }
 
 fn head(app: &AppDiff) -> String {

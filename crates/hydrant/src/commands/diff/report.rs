@@ -82,6 +82,11 @@ impl Report {
         ExitCode::from(u8::from(self.apps.iter().any(AppDiff::differs)))
     }
 
+    /// The apps that were not compared, and the others.
+    pub(super) fn partition(&self) -> (Vec<&AppDiff>, Vec<&AppDiff>) {
+        self.apps.iter().partition(|app| app.status == Status::NotCompared)
+    }
+
     /// One sentence, with no user's text in it.
     pub(super) fn summary(&self) -> String {
         let differing = self.apps.iter().filter(|app| app.differs()).count();

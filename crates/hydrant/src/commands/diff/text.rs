@@ -12,7 +12,15 @@ const BOLD: Style = Style::new().bold();
 pub(super) fn styled(report: &Report) -> String {
     let mut text =
         String::from_iter(report.warnings.iter().map(|one| labelled(YELLOW, "warning", one)));
-    text.extend(report.apps.iter().map(|app| describe(app) + "\n"));
+    let (not_compared, others) = report.partition();
+    for AppDiff { name, status, error, .. } in not_compared {
+        let reason = format!("{name}: {}", error.as_deref().unwrap_or_default());
+        text += &labelled(YELLOW, status.word(), &reason);
+    }
+    if !text.is_empty() {
+        text.push('\n');
+    }
+    text.extend(others.into_iter().map(|app| describe(app) + "\n"));
     if !text.is_empty() {
         text += &format!("{}\n", report.summary());
     }
@@ -23,8 +31,7 @@ fn describe(app: &AppDiff) -> String {
     let style = match app.status {
         Status::Added => GREEN.bold(),
         Status::Removed | Status::Failed => RED.bold(),
-        Status::NotCompared => YELLOW.bold(),
-        Status::Changed | Status::Unchanged => BOLD,
+        Status::Changed | Status::Unchanged | Status::NotCompared => BOLD,
     };
     let mut text = format!("{style}=== {}: {}{style:#}\n", printable(&app.name), app.status.word());
     text.extend(app.error.iter().map(|error| labelled(RED, "error", error)));

@@ -123,7 +123,7 @@ fn a_program_runs_among_the_files_of_its_own_side() {
     repo.write(&[("word", "new")]);
     let text = diff(&repo, &["--allow-exec"], 1);
     assert_eq!(changed_lines(&text), ["-  word: old", "+  word: new"]);
-    assert_eq!(apps(&diff(&repo, &[], 0)), ["app: not compared"]);
+    assert!(diff(&repo, &[], 0).starts_with("not compared: app: "));
 }
 
 #[test]

@@ -55,10 +55,7 @@ fn it_fits_any_limit_and_keeps_what_matters_most() {
             text.contains("**Deletes data:** `PersistentVolumeClaim disk` in `apps/db`"),
             "{text}"
         );
-        assert!(
-            text.contains("Left out for size") && text.contains("`Deployment web`: added"),
-            "{text}"
-        );
+        assert!(text.contains("Left out for size") && text.contains("+  name: other\n"), "{text}");
         assert_eq!(text.matches("<details>").count(), text.matches("</details>").count());
         assert_eq!(text.matches("```diff\n").count(), text.matches("```\n").count());
     }

@@ -144,7 +144,11 @@ fn a_broken_app_hides_no_other() {
 
     commit(&repo.path(""), &[]);
     edit(&repo, "apps/db/claim.yaml", "disk", "other");
-    assert_eq!(apps(&diff(&repo, &[], 1)), ["apps/db: changed", "apps/east: not compared"]);
+    let text = diff(&repo, &[], 1);
+    assert_eq!(apps(&text), ["apps/db: changed"]);
+    assert!(text.starts_with("not compared: apps/east: "), "{text}");
+    let comment = diff(&repo, &["--output=markdown"], 1);
+    assert!(comment.contains("1 app not compared</summary>\n\n- `apps/east`: `"), "{comment}");
 
     repo.write(&[("apps/east/missing.yaml", &config_map("found"))]);
     let text = diff(&repo, &["apps/east"], 1);

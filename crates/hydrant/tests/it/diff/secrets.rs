@@ -8,7 +8,7 @@ use hydrant_testkit::remotes::commit;
 use hydrant_testkit::{stdout_of, tool};
 
 use super::{CHART, THIS_REPOSITORY, application, apps, changed_lines, diff, edit, printed};
-use crate::support::Repo;
+use crate::support::{Repo, config_map};
 
 const TEMPLATE: &str = "\
 apiVersion: v1
@@ -116,6 +116,21 @@ fn without_the_key_it_names_the_values_that_it_could_not_see() {
     commit(&repo.path(""), &[]);
     sops(&repo, &["set", "chart/secrets.yaml", r#"["enabled"]"#, "false"]);
     assert!(diff(&repo, &[THIS_REPOSITORY], 1).contains("--- ConfigMap db/db: removed\n"));
+}
+
+#[test]
+fn a_secret_that_an_app_of_apps_hands_down_stays_masked() {
+    let Some(repo) = repo_with_new_passwords() else { return };
+    let source = "path: child, helm: {valuesObject: {word: '{{ .Values.db.password }}'}}";
+    let map = config_map("child") + "data: {word: '{{ .Values.word }}'}\n";
+    repo.write(&[
+        ("chart/templates/child.yaml", &application("child", source, "child")),
+        ("child/Chart.yaml", CHART),
+        ("child/templates/map.yaml", &map),
+    ]);
+    let mut command = repo.hydrant(&["diff", THIS_REPOSITORY, "HEAD", "child"]);
+    let text = printed(with_key(&repo, &mut command), 1);
+    assert!(text.contains("+  word: [redacted]\n") && !text.contains("marlinspike"), "{text}");
 }
 
 #[test]
