@@ -2,6 +2,7 @@
 
 mod apps;
 mod charts;
+mod diff;
 mod fleet;
 mod growth;
 mod helmfile;
@@ -69,6 +70,11 @@ const SCENARIOS: &[Scenario] = &[
         name: "helmfile",
         about: "20 releases of the charts in --charts, with and without a secrets file each",
         run: helmfile::run,
+    },
+    Scenario {
+        name: "diff",
+        about: "a change to one base among 500 apps, beside the real tools on all of them",
+        run: diff::run,
     },
     Scenario {
         name: "sidecar-refresh",

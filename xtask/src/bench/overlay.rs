@@ -9,7 +9,7 @@ use super::measure::Cost;
 use super::{Bench, apps};
 
 /// Three of each app's four objects. `NAME` stands for its name.
-const BASE: &str = "\
+pub(super) const BASE: &str = "\
 apiVersion: apps/v1
 kind: Deployment
 metadata:
