@@ -57,6 +57,19 @@ fn a_sparse_checkout_removes_nothing() {
 }
 
 #[test]
+fn a_partial_clone_fetches_nothing_offline() {
+    let origin = shops();
+    edit(&origin, "base/web.yaml", "web:1", "web:2");
+    commit(&origin.path(""), &[]);
+    git(&origin.path(""), &["config", "uploadpack.allowFilter", "true"]);
+    let (repo, url) = (Repo::with(&[]), format!("file://{}", origin.path("").display()));
+    fs::remove_dir(repo.path(".git")).unwrap();
+    git(&repo.path(""), &["clone", "--quiet", "--filter=blob:none", &url, "."]);
+    assert!(diff(&repo, &["HEAD~"], 2).contains("git does not have its content"));
+    assert_eq!(apps(&printed(&mut repo.online(&["diff", "HEAD~"]), 1)), BOTH);
+}
+
+#[test]
 fn the_root_may_be_a_folder_of_the_work_tree() {
     let repo = shops();
     edit(&repo, "apps/db/claim.yaml", "disk", "other");
