@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use hydrant_diag::Result;
 use hydrant_yaml::Node;
 
+use crate::cluster::{Cluster, NAME_LABEL};
 use crate::crossplane::{CLUSTER_LABEL, FLEET_LABEL};
 use crate::{Fleet, names};
 
@@ -21,23 +22,22 @@ pub struct Application<'a> {
 }
 
 impl Application<'_> {
-    /// It has no finalizer, so deleting it uninstalls nothing.
+    /// It has no finalizer, so deleting it uninstalls nothing. Its selector matches every cluster,
+    /// and makes an emptied file an error where it would be an app with no objects.
     pub fn for_all_clusters(&self, fleet: &Fleet) -> Result<Node> {
         Ok(mapping! {
             "apiVersion": API_VERSION,
             "kind": "Application",
             "metadata": self.metadata(fleet)?,
-            "spec": self.spec(fleet, mapping! { "name": "hydrant" }, str::to_owned),
+            "spec": self.spec(fleet, NAME_LABEL, str::to_owned),
         })
     }
 
     pub fn for_each_cluster(&self, fleet: &Fleet) -> Result<Node> {
-        let element = |cluster: &crate::cluster::Cluster| {
+        let element = |cluster: &Cluster| {
             mapping! { "cluster": &cluster.name, "stage": fleet.stage_of(cluster).to_string() }
         };
         let elements = Node::sequence(fleet.clusters.iter().map(element));
-        let selector = mapping! { "name": "fleet-clusters", "string": "name={{ .cluster }}" };
-        let plugin = mapping! { "name": "hydrant", "parameters": vec![selector] };
         let labels = Node::mapping([
             (FLEET_LABEL, Node::from(&fleet.name)),
             (CLUSTER_LABEL, "{{ .cluster }}".into()),
@@ -51,7 +51,7 @@ impl Application<'_> {
             "syncPolicy": mapping! { "preserveResourcesOnDeletion": true },
             "template": mapping! {
                 "metadata": mapping! { "name": name, "labels": labels },
-                "spec": self.spec(fleet, plugin, as_template_text),
+                "spec": self.spec(fleet, "name={{ .cluster }}", as_template_text),
             },
         };
         // Waves order only one Application's objects, so the stages need steps of their own.
@@ -73,7 +73,8 @@ impl Application<'_> {
         Ok(mapping! { "name": &fleet.name, "namespace": self.argocd_namespace })
     }
 
-    fn spec(&self, fleet: &Fleet, plugin: Node, text: fn(&str) -> String) -> Node {
+    fn spec(&self, fleet: &Fleet, selector: &str, text: fn(&str) -> String) -> Node {
+        let selector = mapping! { "name": "fleet-clusters", "string": selector };
         let folder = fleet.file.parent();
         let path = if folder.as_str().is_empty() { "." } else { folder.as_str() };
         let mut spec = mapping! {
@@ -82,7 +83,7 @@ impl Application<'_> {
                 "repoURL": text(self.repository),
                 "targetRevision": text(self.revision),
                 "path": text(path),
-                "plugin": plugin,
+                "plugin": mapping! { "name": "hydrant", "parameters": vec![selector] },
             },
             "destination": mapping! {
                 "server": "https://kubernetes.default.svc",

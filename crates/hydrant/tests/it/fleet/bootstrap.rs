@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::plan::git;
-use super::{fleet, in_v1};
+use super::{HEAD, fleet, host, in_v1, try_render};
 use crate::support::{Repo, failure_of, objects_of};
 
 pub(super) const ROLE: &str = "arn:aws:iam::012345678901:role/crossplane";
@@ -23,12 +23,23 @@ fn prints_providers_health_checks_and_the_application() {
     }
     let account = &objects[0]["spec"]["serviceAccountTemplate"]["metadata"];
     assert_eq!(account["annotations"]["eks.amazonaws.com/role-arn"], ROLE);
+    let plugin =
+        json!({"name": "hydrant", "parameters": [{"name": "fleet-clusters", "string": "name"}]});
     let expected = json!({
         "project": "default",
-        "source": {"repoURL": URL, "targetRevision": "1.10", "path": "{{app}}", "plugin": {"name": "hydrant"}},
+        "source": {"repoURL": URL, "targetRevision": "1.10", "path": "{{app}}", "plugin": plugin},
         "destination": {"server": "https://kubernetes.default.svc", "namespace": "crossplane-system"},
     });
     assert_eq!(objects[7]["spec"], expected);
+}
+
+#[test]
+fn the_applications_selector_takes_all_clusters_and_refuses_an_emptied_file() {
+    let render = |text: &str| try_render(&host(text, &[]), &[("fleet-clusters", "name")]);
+    assert_eq!(render(&fleet(&[])).unwrap(), super::render(&fleet(&[]), &[]));
+    assert!(render("").unwrap_err().message().contains("does not apply to a directory app"));
+    let no_clusters = format!("{HEAD}  clusters: []");
+    assert!(render(&no_clusters).unwrap_err().message().contains("no cluster matches"));
 }
 
 #[test]
