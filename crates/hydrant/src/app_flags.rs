@@ -38,6 +38,10 @@ pub(crate) struct AppFlags {
     #[arg(long)]
     discover: bool,
 
+    /// Download each kustomization's remote bases, to see whether they give Applications
+    #[arg(long)]
+    search_remote_bases: bool,
+
     /// Where Argo CD runs, if some Applications are in other namespaces
     #[arg(long, value_name = "NAME")]
     argocd_namespace: Option<String>,
@@ -54,7 +58,8 @@ impl AppFlags {
             plugins.insert(name.to_owned(), parameters.transpose()?.unwrap_or_default());
         }
         if checkout.root().parent().is_none() && !self.repo_urls.is_empty() {
-            bail!("outside a git work tree, --repo-url needs --root");
+            return Err(error!("outside a git work tree, --repo-url needs --root")
+                .with_hint("in the repository's top folder, add --root ."));
         }
         let mut applications = Vec::new();
         for file in &self.applications {
@@ -93,6 +98,7 @@ impl AppFlags {
             clusters: self.clusters.as_ref().map(read_clusters).transpose()?,
             plugins,
             discovery: self.discover.then(|| self.plugins.clone()),
+            searches_remote_bases: self.search_remote_bases,
             defaults,
         })
     }

@@ -24,6 +24,8 @@ pub(crate) struct Application {
     pub(crate) namespace: String,
     pub(crate) server: String,
     pub(crate) cluster_name: String,
+    /// It has `sources`, and not one `source`.
+    pub(crate) lists_sources: bool,
     /// Those that give objects.
     pub(crate) sources: Vec<Source>,
     /// Those that others can read files from, by their `ref`.
@@ -41,6 +43,7 @@ impl Application {
         let absent = Node::default();
         let spec = mapping(&object.node, "spec")?.unwrap_or(&absent);
         let destination = mapping(spec, "destination")?.unwrap_or(&absent);
+        let (nodes, lists_sources) = source_nodes(spec)?;
         let mut application = Self {
             instance_name: if is_away { format!("{own_namespace}_{name}") } else { name.into() },
             project: match text(spec, "project")? {
@@ -50,10 +53,11 @@ impl Application {
             namespace: text(destination, "namespace").context("destination")?.to_owned(),
             server: text(destination, "server").context("destination")?.to_owned(),
             cluster_name: text(destination, "name").context("destination")?.to_owned(),
+            lists_sources,
             sources: Vec::new(),
             references: Vec::new(),
         };
-        for node in source_nodes(spec)? {
+        for node in nodes {
             application.add_source(node, settings)?;
         }
         Ok(application)
@@ -73,6 +77,8 @@ impl Application {
         }
         if source.names_content() {
             self.sources.push(source);
+        } else if !self.lists_sources {
+            bail!("spec.source needs a path or a chart");
         } else if name.is_empty() {
             bail!("a source needs a path, a chart or a ref");
         }
@@ -92,14 +98,15 @@ impl Application {
     }
 }
 
-/// The hydrator commits what its dry source renders, so that is what reaches the cluster.
-fn source_nodes(spec: &Node) -> Result<&[Node]> {
+/// Also tells whether they are those of `sources`.
+fn source_nodes(spec: &Node) -> Result<(&[Node], bool)> {
     let several = mappings(spec, "sources")?;
     let single = match mapping(spec, "sourceHydrator")? {
+        // It commits what its dry source renders, so that is what reaches the cluster.
         Some(hydrator) => mapping(hydrator, "drySource")?,
         None if several.is_empty() => mapping(spec, "source")?,
-        None => return Ok(several),
+        None => return Ok((several, true)),
     };
     let Some(single) = single else { bail!("an Application needs spec.source or spec.sources") };
-    Ok(std::slice::from_ref(single))
+    Ok((std::slice::from_ref(single), false))
 }

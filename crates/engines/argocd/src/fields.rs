@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use hydrant_diag::{Error, Result, error};
+use hydrant_host::Host;
 use hydrant_render::DIALECT;
 use hydrant_yaml::Node;
 
@@ -53,6 +54,14 @@ pub(crate) fn texts(node: &Node, key: &str) -> Result<Vec<String>> {
 pub(crate) fn text_map(node: &Node, key: &str) -> Result<BTreeMap<String, String>> {
     let entries = mapping(node, key)?.into_iter().flat_map(Node::entries);
     entries.map(|(name, value)| Ok((name.to_owned(), member(key, value)?))).collect()
+}
+
+/// The API server drops such a field, so Argo CD goes on without it.
+pub(crate) fn warn_of_unknown(host: &dyn Host, owner: &str, given: &Node, known: &[&str]) {
+    for (field, _) in given.entries().filter(|(field, _)| !known.contains(field)) {
+        let warning = error!("{owner}.{field} is no field that Argo CD knows, and has no effect");
+        host.warn(warning.with_suggestion(field, known.iter().copied()));
+    }
 }
 
 fn member(key: &str, node: &Node) -> Result<String> {

@@ -28,6 +28,8 @@ pub struct Settings {
     pub plugins: BTreeMap<String, Parameters>,
     /// If Hydrant claims the apps that name no tool: those of `plugins` that have the first pick.
     pub discovery: Option<Vec<String>>,
+    /// Whether to download remote bases to see if they give Applications.
+    pub searches_remote_bases: bool,
     /// For every app that does not set them itself.
     pub defaults: Parameters,
 }

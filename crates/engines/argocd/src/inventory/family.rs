@@ -23,6 +23,8 @@ pub(super) struct Member {
     pub(super) reach: BTreeSet<Path>,
     /// The error is why its Applications are not known.
     pub(super) children: Result<Vec<Mention>>,
+    /// It has a remote base, and was not rendered to see whether that gives Applications.
+    pub(super) is_unsearched: bool,
 }
 
 pub(super) struct Family<'a> {
@@ -84,14 +86,18 @@ impl<'a> Family<'a> {
         let mut starts = app.paths.clone();
         starts.extend(sources.iter().flat_map(|source| source.named_paths()));
         let mut reach = self.survey.reach(starts);
-        let may_declare = sources.iter().any(|source| source.speaks_of_applications())
+        let mut found = reach.iter().filter_map(|path| self.survey.folders.get(path));
+        let has_remote_base = found.any(|found| found.uses.has_remote_base);
+        let may_declare = (has_remote_base && self.settings.searches_remote_bases)
+            || sources.iter().any(|source| source.speaks_of_applications())
             || reach.iter().any(|path| self.survey.may_declare(path));
         for folder in
             sources.iter().filter(|source| source.recurses()).filter_map(|one| one.folder())
         {
             reach.extend(self.survey.plain_folders(folder));
         }
-        self.members.push(Member { app, reach, children: Ok(Vec::new()) });
+        let is_unsearched = has_remote_base && !may_declare;
+        self.members.push(Member { app, reach, children: Ok(Vec::new()), is_unsearched });
         if is_followed && may_declare {
             self.members[member].children = self.children(member, depth);
         }

@@ -5,12 +5,13 @@
 //! that parent's values and patches, and not as its file reads.
 
 mod family;
+mod listing;
 mod survey;
 mod uses;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use hydrant_diag::{Result, Warning, error};
+use hydrant_diag::{Result, Warning};
 use hydrant_host::{Host, Path};
 use hydrant_krm::Resource;
 use hydrant_render::{Engine, Plan, Request};
@@ -24,7 +25,7 @@ use crate::{App, Settings};
 pub struct Inventory {
     /// In the order of their names.
     pub apps: Vec<App>,
-    /// One for each app that may give Applications, but could not be rendered.
+    /// Of the apps that may give Applications, but could not be rendered or were not.
     pub warnings: Vec<Warning>,
     /// Every folder that can be rendered by itself, bases too.
     pub folders: Vec<Folder>,
@@ -77,7 +78,7 @@ pub fn discover(host: &dyn Host, top: &Path, settings: &Settings) -> Result<Inve
 
     let deployed: BTreeSet<_> = starts.iter().flat_map(|start| &start.covers).collect();
     let folder = |(path, plan)| Folder { is_deployed: deployed.contains(&path), path, plan };
-    let (apps, warnings) = listed(&family, &starts);
+    let (apps, warnings) = listing::of(&family, &starts, &deployed);
     Ok(Inventory { apps, warnings, folders: folders.into_iter().map(folder).collect() })
 }
 
@@ -186,46 +187,4 @@ fn stranded(family: &mut Family<'_>, starts: &[Start]) -> Vec<Start> {
         Start::new(family, file, true, &first)
     };
     files.into_iter().map(start).collect()
-}
-
-/// Each app once, under a name of its own.
-fn listed(family: &Family<'_>, starts: &[Start]) -> (Vec<App>, Vec<Warning>) {
-    let deployed: BTreeSet<_> = starts.iter().flat_map(|start| &start.covers).collect();
-    let (mut seen, mut warnings) = (BTreeSet::new(), Vec::new());
-    let mut by_name = BTreeMap::<_, Vec<_>>::new();
-    for start in starts {
-        for Mention { member: number, declared } in &start.mentions {
-            let member = &family.members[*number];
-            if (declared.is_none() && deployed.contains(&start.path)) || !seen.insert(number) {
-                continue;
-            }
-            let app = App { declared: declared.clone(), ..member.app.clone() };
-            if let Err(cause) = &member.children {
-                let (name, cause) = (&app.name, cause.headline());
-                warnings.push(error!("{name} may give more Applications, but fails: {cause}"));
-            }
-            by_name.entry(&member.app.name).or_default().push((&start.path, app));
-        }
-    }
-
-    let mut apps = BTreeMap::new();
-    for namesakes in by_name.into_values() {
-        let applications = namesakes.iter().filter(|(_, app)| app.declared.is_some()).count();
-        for (start, mut app) in namesakes {
-            match (&app.declared, applications) {
-                (Some(_), 2..) => app.name = format!("{}@{start}", app.name),
-                (None, 1..) => app.name = format!("./{start}"),
-                _ => {}
-            }
-            let name = app.name.clone();
-            for number in 2.. {
-                if !apps.contains_key(&app.name) {
-                    break;
-                }
-                app.name = format!("{name}#{number}");
-            }
-            apps.insert(app.name.clone(), app);
-        }
-    }
-    (apps.into_values().collect(), warnings)
 }

@@ -32,6 +32,7 @@ pub(super) struct Uses {
     pub(super) resources: Vec<Path>,
     /// It is a component or a library chart, which gives nothing by itself.
     pub(super) is_part: bool,
+    pub(super) has_remote_base: bool,
 }
 
 impl Uses {
@@ -86,7 +87,15 @@ impl Uses {
         }
         let resources =
             items("resources").iter().filter_map(Node::text).filter_map(locate).collect();
-        Self { paths, resources, is_part: file.get_str("kind") == Some("Component") }
+        let has_remote_base = (["resources", "bases", "components"].into_iter().flat_map(items))
+            .filter_map(Node::text)
+            .any(|text| text.contains(':') || text.starts_with("github.com/"));
+        Self {
+            paths,
+            resources,
+            is_part: file.get_str("kind") == Some("Component"),
+            has_remote_base,
+        }
     }
 
     fn of_chart(folder: &Path, files: &[Node]) -> Self {

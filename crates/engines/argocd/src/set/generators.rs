@@ -12,9 +12,27 @@ use super::functions::{decode, maps_of};
 use super::selector::Selector;
 use super::template::Templater;
 use crate::Settings;
-use crate::fields::{mappings, text, texts};
+use crate::fields::{mappings, text, texts, warn_of_unknown};
 
-const OFFLINE: [&str; 5] = ["list", "git", "clusters", "matrix", "merge"];
+/// Each with its fields other than `template`.
+const OFFLINE: [(&str, &[&str]); 5] = [
+    ("list", &["elements", "elementsYaml"]),
+    (
+        "git",
+        &[
+            "repoURL",
+            "revision",
+            "directories",
+            "files",
+            "pathParamPrefix",
+            "values",
+            "requeueAfterSeconds",
+        ],
+    ),
+    ("clusters", &["selector", "values", "flatList"]),
+    ("matrix", &["generators"]),
+    ("merge", &["generators", "mergeKeys"]),
+];
 const ONLINE: [&str; 4] = ["scmProvider", "pullRequest", "clusterDecisionResource", "plugin"];
 
 /// A matrix or merge may be inside another, but no deeper.
@@ -56,14 +74,10 @@ impl Generators<'_> {
                 "this generator asks a server, which only Argo CD does",
             ));
         }
-        let mut generator = written.clone();
-        if !first.is_empty() {
-            let has_values = generator.remove("values").is_some();
-            generator = self.templater.fill(&generator, first)?;
-            if has_values {
-                generator.insert("values", self.templater.prefill_values(written, first)?);
-            }
+        if let Some((_, fields)) = OFFLINE.iter().find(|(known, _)| *known == kind) {
+            warn_of_unknown(self.host, kind, written, &[*fields, &["template"]].concat());
         }
+        let generator = self.filled(written, first)?;
         match kind {
             "list" => self.list(&generator),
             "git" => self.git(&generator),
@@ -74,8 +88,30 @@ impl Generators<'_> {
             "matrix" => self.matrix(&generator, depth + 1),
             "merge" => self.merge(&generator, depth + 1),
             _ => Err(error!("there is no such generator")
-                .with_suggestion(kind, OFFLINE.into_iter().chain(ONLINE))),
+                .with_suggestion(kind, OFFLINE.map(|(known, _)| known).into_iter().chain(ONLINE))),
         }
+    }
+
+    /// The generator with the parameters of the `first` filled in. Its `values`, and those of the
+    /// generators inside it, may still wait for parameters of their own.
+    fn filled(&self, written: &Node, first: &Map) -> Result<Node> {
+        let mut rest = written.clone();
+        if first.is_empty() {
+            return Ok(rest);
+        }
+        let (values, inner) = (rest.remove("values"), rest.remove("generators"));
+        let mut generator = self.templater.fill(&rest, first)?;
+        if values.is_some() {
+            generator.insert("values", self.templater.prefill_values(written, first)?);
+        }
+        if inner.is_some() {
+            let mut entries = mappings(written, "generators")?.to_vec();
+            for (_, part) in entries.iter_mut().flat_map(Node::entries_mut) {
+                *part = self.filled(part, first)?;
+            }
+            generator.insert("generators", Node::sequence(entries));
+        }
+        Ok(generator)
     }
 
     fn list(&self, generator: &Node) -> Result<Vec<Map>> {

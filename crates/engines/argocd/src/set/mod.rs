@@ -22,7 +22,20 @@ use hydrant_yaml::Node;
 use self::generators::Generators;
 use self::template::Templater;
 use crate::Settings;
-use crate::fields::{field, is_empty, mapping, mappings, merge_patch, text};
+use crate::fields::{field, is_empty, mapping, mappings, merge_patch, text, warn_of_unknown};
+
+const FIELDS: [&str; 10] = [
+    "generators",
+    "template",
+    "templatePatch",
+    "goTemplate",
+    "goTemplateOptions",
+    "syncPolicy",
+    "strategy",
+    "preservedFields",
+    "applyNestedSelectors",
+    "ignoreApplicationDifferences",
+];
 
 /// A generator or a set of parameters that fails gives its error, and the others still count.
 pub(crate) fn applications(
@@ -34,13 +47,19 @@ pub(crate) fn applications(
     if let Err(error) = generate(host, set, settings, &mut all) {
         all = vec![Err(error)];
     }
+    let context = format!("ApplicationSet {}", set.name());
+    if all.is_empty() {
+        let warning = error!("{context} gives no Applications");
+        host.warn(
+            set.origin.locate(warning.with_hint("check its generators' paths and selectors")),
+        );
+    }
     let mut names = BTreeSet::new();
     let mut unique = |application: Resource| match application.name() {
         "" => bail!("its template gives no metadata.name"),
         name if !names.insert(name.to_owned()) => bail!("two of its Applications are named {name}"),
         _ => Ok(application),
     };
-    let context = format!("ApplicationSet {}", set.name());
     all.into_iter().map(|one| one.and_then(&mut unique).context(&context)).collect()
 }
 
@@ -52,13 +71,14 @@ fn generate(
 ) -> Result<()> {
     let Some(spec) = mapping(&set.node, "spec")? else { bail!("it has no spec") };
     let Some(shared) = mapping(spec, "template")? else { bail!("it has no template") };
+    warn_of_unknown(host, "spec", spec, &FIELDS);
     let templater = Templater::new(host, spec)?;
     let generators = Generators { host, settings, templater: &templater };
     let entries = mappings(spec, "generators")?;
     if entries.is_empty() {
         bail!("it has no generators");
     }
-    for entry in entries {
+    for entry in &entries.iter().flat_map(one_for_each_generator).collect::<Vec<_>>() {
         let own = entry.entries().find_map(|(_, generator)| field(generator, "template"));
         let mut template = own.cloned().unwrap_or_default();
         fill_in(&mut template, shared);
@@ -74,6 +94,20 @@ fn generate(
         host.limits().check(Limit::Applications, all.len() as u64)?;
     }
     Ok(())
+}
+
+/// An item at the top may name several generators, which share its selector.
+fn one_for_each_generator(entry: &Node) -> Vec<Node> {
+    let named = entry.entries().filter(|(key, value)| *key != "selector" && !value.is_null());
+    let alone = |(kind, generator): (&str, &Node)| {
+        let selector = entry.get("selector").cloned().unwrap_or_default();
+        Node::mapping([
+            (Node::string(kind), generator.clone()),
+            (Node::string("selector"), selector),
+        ])
+    };
+    let all: Vec<_> = named.map(alone).collect();
+    if all.is_empty() { vec![entry.clone()] } else { all }
 }
 
 fn application(
@@ -111,7 +145,10 @@ fn fill_in(own: &mut Node, shared: &Node) {
         *own = shared.clone();
     } else if let Some(own) = own.as_mapping_mut() {
         for (key, value) in shared.entries() {
-            fill_in(own.get_or_insert_with(key, Node::default), value);
+            // Argo CD holds these values as one piece of text.
+            if key != "valuesObject" || own.get(key).is_none_or(Node::is_null) {
+                fill_in(own.get_or_insert_with(key, Node::default), value);
+            }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hydrant_diag::{Error, Result, ResultExt, bail};
+use hydrant_diag::{Error, Result, ResultExt, bail, error};
 use hydrant_host::{Host, Path};
 use hydrant_render::{DIALECT, Parameters, Value, expand_variables};
 use hydrant_yaml::Node;
@@ -10,10 +10,10 @@ use hydrant_yaml::Node;
 use super::tools::Table;
 use super::{Place, Source};
 use crate::application::Application;
-use crate::fields::{field, is_on, mappings, text, texts};
+use crate::fields::{field, is_on, mappings, text, texts, warn_of_unknown};
 use crate::settings::elsewhere;
 
-const HELM: Table = Table {
+pub(super) const HELM: Table = Table {
     tool: "helm",
     plain: &[
         ("releaseName", "helm-release-name"),
@@ -58,6 +58,7 @@ pub(super) fn parameters(
         parameters.add_text("helm-values", &inline)?;
     }
     for parameter in mappings(given, "parameters")? {
+        warn_of_unknown(host, "helm.parameters", parameter, &["name", "value", "forceString"]);
         let is_string = is_on(parameter, "forceString")?;
         let entry = (text(parameter, "name")?.to_owned(), text(parameter, "value")?.to_owned());
         let name = if is_string { "helm-string-parameters" } else { "helm-parameters" };
@@ -79,7 +80,18 @@ pub(super) fn references<'a>(
     let set_files = items("fileParameters").iter().filter_map(|one| one.get_str("path"));
     let mut sources = Vec::new();
     for written in items("valueFiles").iter().filter_map(Node::text).chain(set_files) {
-        sources.extend(referenced(written, application)?.map(|(source, _)| source));
+        match referenced(written, application)? {
+            Some((source, _)) => sources.push(source),
+            // Under `sources`, Argo CD takes even a variable at the start for a ref.
+            None if application.lists_sources && written.starts_with('$') => {
+                let name = written[1..].split('/').next().unwrap_or_default();
+                let known = application.references.iter().map(|(known, _)| known.as_str());
+                return Err(error!("{written}: no source has the ref {name}")
+                    .with_suggestion(name, known)
+                    .with_hint("give a source that ref, or put ./ before a variable"));
+            }
+            None => {}
+        }
     }
     Ok(sources)
 }
@@ -112,7 +124,7 @@ impl Files<'_> {
         if let Some((_, rest)) = referenced(written, self.application)? {
             return Ok(format!("/{}", expand_variables(self.host, rest).trim_start_matches('/')));
         }
-        // An unknown `$name` expands to nothing, which leaves a path from the source's own root.
+        // Under `source`, a `$name` expands to nothing, which leaves a path from the source's own root.
         let expanded = expand_variables(self.host, written);
         Ok(match self.chart.source() {
             Some(_) => expanded.trim_start_matches('/').to_owned(),

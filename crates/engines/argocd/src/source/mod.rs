@@ -1,18 +1,23 @@
 //! One source of an Application, as the request that Argo CD's repo-server would act on.
 
+mod choice;
 mod helm;
 mod host;
+mod opened;
+mod overrides;
 mod plugin;
 mod tools;
+mod variables;
 
-use hydrant_diag::{Error, Result, ResultExt, bail, error};
+use hydrant_diag::{Error, Result, ResultExt, bail};
 use hydrant_host::{Host, Kind, Path, Remote, without_secrets};
-use hydrant_render::{DIALECT, Engine, Parameters, Plan, Request, Value};
+use hydrant_render::{DIALECT, Engine, Plan, Request};
 use hydrant_yaml::Node;
 
 pub(crate) use self::host::SourceHost;
+pub use self::opened::Opened;
 use crate::application::Application;
-use crate::fields::{is_empty, mapping, merge_patch, text};
+use crate::fields::{text, warn_of_unknown};
 use crate::revision::Revision;
 use crate::settings::{add_all, elsewhere};
 use crate::{Settings, Summary};
@@ -40,37 +45,6 @@ enum Place {
     Elsewhere,
 }
 
-/// A request, with the host on which it must be rendered.
-pub struct Opened<'a> {
-    host: SourceHost<'a>,
-    pub request: Request,
-    /// The commit whose files the host shows, if they are not those at hand.
-    pub commit: Option<String>,
-}
-
-impl<'a> Opened<'a> {
-    pub(crate) fn of_folder(host: &'a dyn Host, request: &Request, settings: &Settings) -> Self {
-        let parameters = request.parameters.clone().with_defaults(settings.defaults.clone());
-        let request = Request { parameters, ..request.clone() };
-        Self { host: SourceHost::new(host), request, commit: None }
-    }
-
-    /// It adds the Application's variables, and the files of its chart.
-    pub fn host(&self) -> &dyn Host {
-        &self.host
-    }
-
-    /// Whether a render on its host asked for a remote source. Its own chart or commit is none.
-    pub fn has_fetched(&self) -> bool {
-        self.host.has_fetched()
-    }
-
-    pub(crate) fn summary(&self) -> Result<Summary> {
-        let Request { app, parameters, .. } = &self.request;
-        Ok(Summary { place: Ok(app.clone()), plan: Plan::of(&self.host, app, parameters)? })
-    }
-}
-
 impl Source {
     pub(crate) fn read(node: &Node, settings: &Settings) -> Result<Self> {
         let (url, path) = (text(node, "repoURL")?, text(node, "path")?);
@@ -86,13 +60,10 @@ impl Source {
             _ if url.contains("://") => Place::Chart(Remote::chart(url, chart, revision)),
             _ => Place::Chart(Remote::chart(&format!("oci://{url}"), chart, revision)),
         };
-        let mut node = node.clone();
-        // Argo CD's controller removes settings that say nothing, so they choose no tool.
-        for tool in ["kustomize", "helm", "directory"] {
-            if mapping(&node, tool)?.is_some_and(|given| given.entries().all(says_nothing)) {
-                node.remove(tool);
-            }
+        if !chart.is_empty() && revision.is_empty() {
+            bail!("the chart {chart} needs a targetRevision");
         }
+        let node = choice::without_idle_settings(node)?;
         let target_revision = revision.to_owned();
         let revision = match place {
             Place::Here(_) => Revision::of(revision, text(&node, "tagPrefix")?, settings),
@@ -158,7 +129,7 @@ impl Source {
             }
             Place::Elsewhere => return Err(elsewhere(&self.url)),
         };
-        let node = self.with_overrides(&host, &folder, &application.instance_name)?;
+        let node = overrides::applied(&host, &self.node, &folder, &application.instance_name)?;
         let request = self.request(&mut host, folder, &node, application, settings)?;
         Ok(Opened { host, request, commit })
     }
@@ -200,24 +171,6 @@ impl Source {
         Ok(first.revision.commit().map(str::to_owned))
     }
 
-    /// The source as the files in its folder patch it. They cannot move it.
-    fn with_overrides(&self, host: &dyn Host, folder: &Path, app_name: &str) -> Result<Node> {
-        let mut node = self.node.clone();
-        for name in [".argocd-source.yaml".to_owned(), format!(".argocd-source-{app_name}.yaml")] {
-            let file = folder.child(&name);
-            if host.kind(&file)? != Some(Kind::File) {
-                continue;
-            }
-            let patch = hydrant_yaml::parse_first(host.read(&file)?, DIALECT, host.limits());
-            match patch.in_file(&file)? {
-                patch if patch.is_mapping() => merge_patch(&mut node, &patch),
-                patch if patch.is_null() => {}
-                _ => return Err(error!("it must hold a map of a source's settings").in_file(file)),
-            }
-        }
-        Ok(node)
-    }
-
     fn request(
         &self,
         host: &mut SourceHost<'_>,
@@ -226,29 +179,11 @@ impl Source {
         application: &Application,
         settings: &Settings,
     ) -> Result<Request> {
-        tools::warn_of_unknown(host, "source", node, &[&TOOLS[..], &OTHER_FIELDS].concat());
-        let revision = match self.place {
-            Place::Here(_) => self.revision.commit().unwrap_or(&settings.revision),
-            _ => &self.target_revision,
-        };
-        let shortened = |length| revision.get(..length).unwrap_or(revision);
-        for (name, value) in [
-            ("NAME", application.instance_name.as_str()),
-            ("NAMESPACE", &application.namespace),
-            ("PROJECT_NAME", &application.project),
-            ("REVISION", revision),
-            ("REVISION_SHORT", shortened(7)),
-            ("REVISION_SHORT_8", shortened(8)),
-            ("SOURCE_REPO_URL", &self.url),
-            ("SOURCE_PATH", &self.path),
-            ("SOURCE_TARGET_REVISION", &self.target_revision),
-        ] {
-            host.set_variable(format!("ARGOCD_APP_{name}"), value);
-        }
-
+        warn_of_unknown(host, "source", node, &[&TOOLS[..], &OTHER_FIELDS].concat());
+        variables::set_build(host, self, application, settings);
+        variables::set_cluster(host, application, settings);
         let mut defaults = settings.defaults.clone();
-        set_cluster(host, &defaults, application, settings);
-        let (tool, given) = tool_of(host, &folder, node, settings)?;
+        let (tool, given) = choice::tool_of(host, &folder, node, settings)?;
         let parameters = match tool {
             "plugin" => {
                 defaults = plugin::defaults(&given, settings)?;
@@ -262,84 +197,4 @@ impl Source {
         let parameters = parameters.context(tool)?.with_defaults(defaults);
         Ok(Request { app: folder, parameters, ..Request::default() })
     }
-}
-
-/// These only qualify other settings.
-fn says_nothing((name, value): (&str, &Node)) -> bool {
-    const QUALIFIERS: [&str; 5] = [
-        "forceCommonLabels",
-        "forceCommonAnnotations",
-        "commonAnnotationsEnvsubst",
-        "labelWithoutSelector",
-        "labelIncludeTemplates",
-    ];
-    is_empty(value)
-        || QUALIFIERS.contains(&name)
-        || (name == "jsonnet" && value.entries().all(|(_, list)| is_empty(list)))
-}
-
-/// The destination's version and APIs, as the flags or else the file of clusters say.
-fn set_cluster(
-    host: &mut SourceHost<'_>,
-    defaults: &Parameters,
-    application: &Application,
-    settings: &Settings,
-) {
-    let cluster = application.cluster(settings);
-    let version = match defaults.get("kube-version") {
-        Some(Value::Text(version)) => Some(version.clone()),
-        _ => cluster.map(|cluster| tools::plain_version(&cluster.kube_version).to_owned()),
-    };
-    let apis = match defaults.get("api-versions") {
-        Some(Value::List(apis)) => Some(apis.join(",")),
-        _ => cluster.map(|cluster| cluster.api_versions.join(",")),
-    };
-    for (name, value) in [("KUBE_VERSION", version), ("KUBE_API_VERSIONS", apis)] {
-        if let Some(value) = value.filter(|value| !value.is_empty()) {
-            host.set_variable(name.to_owned(), &value);
-        }
-    }
-}
-
-/// The tool that the source names, or else the one that Argo CD detects, and its settings.
-fn tool_of(
-    host: &dyn Host,
-    folder: &Path,
-    node: &Node,
-    settings: &Settings,
-) -> Result<(&'static str, Node)> {
-    let mut named = Vec::new();
-    for tool in TOOLS {
-        named.extend(mapping(node, tool)?.map(|given| (tool, given.clone())));
-    }
-    if let [(first, _), (second, _), ..] = named[..] {
-        bail!("a source takes the settings of one tool, but has both {first} and {second}");
-    }
-    match named.pop() {
-        Some(("plugin", mut given)) if text(&given, "name")?.is_empty() => {
-            let claimant = plugin::claimant(host, folder, settings)?;
-            given.insert("name", Node::string(claimant.unwrap_or_default()));
-            return Ok(("plugin", given));
-        }
-        Some(named) => return Ok(named),
-        None => {}
-    }
-    if let Some(name) = plugin::claimant(host, folder, settings)? {
-        return Ok(("plugin", Node::mapping([("name", Node::string(name))])));
-    }
-    // In the order of names, the last file that tells decides. `MyChart.yaml` tells too.
-    let files = host.list(folder)?.into_iter().filter(|entry| entry.kind != Kind::Folder);
-    let detected = files.rev().find_map(|entry| match entry.name.as_str() {
-        name if hydrant_kustomize::FILE_NAMES.contains(&name) => Some("kustomize"),
-        name => name.ends_with("Chart.yaml").then_some("helm"),
-    });
-    if detected.is_none() {
-        let Plan { engine, .. } = Plan::of(host, folder, &Parameters::default())?;
-        if engine != Engine::Directory {
-            let message =
-                format!("{folder} is read as plain manifests, though it is a {engine} app");
-            host.warn(error!("{message}").with_hint("if a plugin discovers it, add --discover"));
-        }
-    }
-    Ok((detected.unwrap_or("directory"), Node::empty_mapping()))
 }

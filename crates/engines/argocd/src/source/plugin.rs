@@ -7,9 +7,8 @@ use hydrant_render::{DIALECT, Engine, Parameters, Plan, Value};
 use hydrant_yaml::Node;
 
 use super::host::SourceHost;
-use super::tools::warn_of_unknown;
 use crate::Settings;
-use crate::fields::{field, mappings, text, text_map, texts};
+use crate::fields::{field, mappings, text, text_map, texts, warn_of_unknown};
 
 /// The plugin that discovery gives the folder to. A bare chart or kustomization is left to Argo CD.
 pub(super) fn claimant<'a>(
@@ -58,6 +57,7 @@ pub(super) fn parameters(host: &mut SourceHost<'_>, given: &Node) -> Result<Para
 
     let mut announced = Vec::new();
     for parameter in mappings(given, "parameters")? {
+        warn_of_unknown(host, "plugin.parameters", parameter, &["name", "string", "map", "array"]);
         let name = text(parameter, "name")?;
         let prefix = format!("PARAM_{}", variable_name(name));
         let mut sent = Node::mapping([("name", Node::string(name))]);

@@ -5,7 +5,7 @@ use hydrant_host::Host;
 use hydrant_render::{DIALECT, Parameters, Shape, Value, all_parameters};
 use hydrant_yaml::Node;
 
-use crate::fields::{is_on, mappings, text, text_map, texts};
+use crate::fields::{is_on, mappings, text, text_map, texts, warn_of_unknown};
 
 /// A tool's fields, each with the parameter of the same meaning.
 pub(super) struct Table {
@@ -15,7 +15,7 @@ pub(super) struct Table {
     pub(super) others: &'static [&'static str],
 }
 
-const KUSTOMIZE: Table = Table {
+pub(super) const KUSTOMIZE: Table = Table {
     tool: "kustomize",
     plain: &[
         ("namePrefix", "kustomize-name-prefix"),
@@ -37,7 +37,7 @@ const KUSTOMIZE: Table = Table {
     others: &["replicas", "patches", "version"],
 };
 
-const DIRECTORY: Table = Table {
+pub(super) const DIRECTORY: Table = Table {
     tool: "directory",
     plain: &[
         ("recurse", "directory-recurse"),
@@ -49,9 +49,12 @@ const DIRECTORY: Table = Table {
 };
 
 impl Table {
+    pub(super) fn fields(&self) -> Vec<&'static str> {
+        self.plain.iter().map(|(field, _)| field).chain(self.others).copied().collect()
+    }
+
     pub(super) fn parameters(&self, host: &dyn Host, given: &Node) -> Result<Parameters> {
-        let known = self.plain.iter().map(|(field, _)| field).chain(self.others);
-        warn_of_unknown(host, self.tool, given, &known.copied().collect::<Vec<_>>());
+        warn_of_unknown(host, self.tool, given, &self.fields());
         let mut parameters = Parameters::default();
         parameters.add_text("engine", self.tool)?;
         for &(field, name) in self.plain.iter().filter(|(field, _)| given.get(field).is_some()) {
@@ -97,14 +100,6 @@ pub(super) fn directory(host: &dyn Host, given: &Node) -> Result<Parameters> {
         return Err(Error::unsupported("disableExtensionFilter is not supported"));
     }
     DIRECTORY.parameters(host, given)
-}
-
-/// The API server drops such a field, so Argo CD renders the app without it.
-pub(super) fn warn_of_unknown(host: &dyn Host, owner: &str, given: &Node, known: &[&str]) {
-    for (field, _) in given.entries().filter(|(field, _)| !known.contains(field)) {
-        let warning = error!("{owner}.{field} is no field of an Application, and has no effect");
-        host.warn(warning.with_suggestion(field, known.iter().copied()));
-    }
 }
 
 /// Argo CD passes on only the numbers of `v1.30.2-eks-1`.

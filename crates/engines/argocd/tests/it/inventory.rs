@@ -1,4 +1,5 @@
 use hydrant_diag::{Limit, Limits};
+use hydrant_host::Remote;
 use hydrant_krm::resources_of;
 
 use super::*;
@@ -91,6 +92,26 @@ fn a_child_counts_as_its_parent_renders_it() {
     let expected = ["root [apps]", "root > team [team/prod]", "team > web [real]"];
     check(&files, &[&["."], &expected[..]].concat());
     assert_eq!(listed(&inventory_of(&host_with(&files), "root.yaml", &settings())), expected);
+}
+
+#[test]
+fn a_remote_base_is_searched_or_warned_of() {
+    let url = "https://example.com/apps.yaml";
+    let host = host_with(&[
+        ("base/kustomization.yaml", &format!("resources: ['{url}']")),
+        ("root/kustomization.yaml", "resources: [../base]"),
+        (".store/apps.yaml", &pointing("web", "web")),
+    ]);
+    let host = host.with_remote(Remote::File { url: url.to_owned() }, ".store/apps.yaml");
+    let inventory = inventory_of(&host, "", &settings());
+    assert_eq!(listed(&inventory), ["root"]);
+    let warning = inventory.warnings[0].message();
+    assert_eq!(warning, "the remote bases of root were not searched for Applications");
+
+    let inventory =
+        inventory_of(&host, "", &Settings { searches_remote_bases: true, ..settings() });
+    assert!(inventory.warnings.is_empty(), "{:?}", inventory.warnings);
+    assert_eq!(listed(&inventory), ["root", "root > web [web]"]);
 }
 
 #[test]

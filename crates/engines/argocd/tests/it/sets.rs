@@ -218,6 +218,16 @@ fn matrix_merge_and_selectors() {
             (&matrix(EU, from_file), "{{ .name }}-{{ .host }}", "eu-a | eu-b"),
             (&matrix(&nested, values), "{{ .values.one }}-{{ .values.two }}", "p-web"),
             (
+                &matrix(&nested, &matrix(values, &list("{c: r}"))),
+                "{{ .values.one }}-{{ .values.two }}",
+                "p-web",
+            ),
+            (
+                "{list: {elements: [{name: a}, {name: b}]}, clusters: {}, selector: {matchExpressions: [{key: name, operator: In, values: [a, west]}]}}",
+                "{{ .name }}",
+                "a | west",
+            ),
+            (
                 &merge(&list("{a: p, m: {x: 1, z: 1}}"), &list("{a: p, m: {z: 2}}")),
                 "{{ .m }}",
                 "map[x:1 z:2]",
@@ -270,6 +280,38 @@ fn a_generators_template_and_the_patch_change_the_application() {
     assert_eq!(apps[0].name, "own");
     let found = outcome(&host, &apps[0], &settings());
     assert!(found.contains("values:{more:2,own:1,project:kept}"), "{found}");
+}
+
+#[test]
+fn a_generators_values_object_replaces_the_shared_one() {
+    let source = |values: &str| {
+        format!("source: {{HERE, path: chart, helm: {{valuesObject: {{{values}}}}}}}")
+    };
+    let spec = format!(
+        "generators: [{{list: {{elements: [{{}}], template: {{spec: {{{}}}}}}}}}],
+        template: {{metadata: {{name: a}}, spec: {{{}}}}}",
+        source("own: 1"),
+        source("shared: 1")
+    );
+    let (host, apps) = apps_of(&spec, Limits::default());
+    let found = outcome(&host, &apps[0], &settings());
+    assert!(found.contains("values:{own:1}"), "{found}");
+}
+
+#[test]
+fn unknown_fields_and_a_set_that_gives_nothing_are_warned_of() {
+    let spec = "gotemplate: true, template: {},
+        generators: [{git: {HERE, pathPrefix: p, directories: [{path: ./apps/*}]}}]";
+    let (host, apps) = apps_of(spec, Limits::default());
+    assert!(apps.is_empty());
+    assert_eq!(
+        host.warnings().iter().map(|warning| warning.headline()).collect::<Vec<_>>(),
+        [
+            "spec.gotemplate is no field that Argo CD knows, and has no effect",
+            "git.pathPrefix is no field that Argo CD knows, and has no effect",
+            "set.yaml:2: ApplicationSet set gives no Applications",
+        ]
+    );
 }
 
 #[test]

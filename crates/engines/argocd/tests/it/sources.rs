@@ -45,6 +45,16 @@ const FILES: &[(&str, &str)] = &[
     ("tuned/.argocd-source.yaml", "{path: plain, kustomize: {namePrefix: all-, nameSuffix: -all}}"),
     ("tuned/.argocd-source-shop.yaml", "kustomize: {nameSuffix: -own, images: null}"),
     ("tuned/.argocd-source-other.yaml", "kustomize: {nameSuffix: -other}"),
+    ("updated/Chart.yaml", CHART),
+    (
+        "updated/templates/a.yaml",
+        "{kind: A, metadata: {name: a}, a: {{ kindOf .Values.a }}, b: {{ kindOf .Values.b }}, c: {{ toJson .Values.c }} }",
+    ),
+    (
+        "updated/.argocd-source.yaml",
+        "helm: {valuesObject: {c: {gone: null, Name: 1}}, parameters: [{name: a, value: '1'}, {name: b, value: '1', forcestring: true}]}",
+    ),
+    ("jsonnet/a.jsonnet", "{}"),
     ("store/web/Chart.yaml", CHART),
     ("store/web/templates/a.yaml", SHOWN),
     ("old/plain/a.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: a}, from: old}"),
@@ -137,7 +147,11 @@ fn each_helm_setting_has_its_effect() {
             ("skipCrds: 1", "helm: skipCrds must be true or false, but is a number"),
             ("valueFiles: shop.yaml", "valueFiles must be a list"),
             ("valuesFiles: [shop.yaml]", "values:{}} "),
-            ("valuesFiles: [shop.yaml]", "! helm.valuesFiles is no field of an Application"),
+            ("valuesFiles: [shop.yaml]", "! helm.valuesFiles is no field that Argo CD knows"),
+            (
+                "parameters: [{name: a, value: '1', forcestring: true}]",
+                "! helm.parameters.forcestring is no field",
+            ),
         ],
     );
 }
@@ -255,7 +269,9 @@ fn the_tool_is_chosen_as_argo_cd_chooses_it() {
         ),
         ("source: {HERE, path: none}", "app.yaml:2: the path none does not exist"),
         ("source: {HERE, path: ../out}", "is outside the repository"),
-        ("source: {HERE}", "a source needs a path, a chart or a ref"),
+        ("sources: [{HERE}]", "a source needs a path, a chart or a ref"),
+        ("source: {HERE, ref: a}", "spec.source needs a path or a chart"),
+        ("source: {repoURL: 'https://charts.example.com', chart: web}", "needs a targetRevision"),
         ("project: a", "an Application needs spec.source or spec.sources"),
         ("sourceHydrator: {drySource: {HERE, path: base}}", "name:web"),
     ]);
@@ -264,7 +280,35 @@ fn the_tool_is_chosen_as_argo_cd_chooses_it() {
 #[test]
 fn files_in_the_folder_patch_the_source_but_cannot_move_it() {
     let spec = "source: {HERE, path: tuned, kustomize: {namePrefix: a-, images: ['web:2']}}";
-    check(&[(spec, "name:all-web-own}"), (spec, "image:web}")]);
+    check(&[(spec, "name:all-web-own}")]);
+}
+
+#[test]
+fn such_a_file_is_decoded_over_the_settings_as_go_does_it() {
+    check_tool("tuned", "kustomize", &[("images: ['web:2']", "image:web:2}")]);
+    check_tool(
+        "updated",
+        "helm",
+        &[
+            ("", "a:int64,b:string"),
+            ("", "no !"),
+            ("parameters: [{name: c, value: old, forceString: true}]", "a:string,b:string"),
+            ("valuesObject: {c: {gone: 1, kept: 1}}", "c:{Name:1,kept:1}"),
+        ],
+    );
+}
+
+#[test]
+fn jsonnet_shows_in_a_summary_unless_it_is_left_out() {
+    for (directory, expected) in
+        [("", Some("Hydrant does not render Jsonnet")), ("exclude: '*.jsonnet'", None)]
+    {
+        let spec = format!("source: {{HERE, path: jsonnet, directory: {{{directory}}}}}");
+        let host = host_with(FILES).with_file("app.yaml", application("a", &spec));
+        let app = inventory_of(&host, "app.yaml", &settings()).apps.remove(0);
+        let error = app.summaries(&host, &settings()).err();
+        assert_eq!(error.as_ref().map(|error| error.message()), expected);
+    }
 }
 
 #[test]
@@ -284,6 +328,15 @@ fn several_sources_share_files_and_the_last_object_wins() {
             "yaml: https://example.com/x is another",
         ),
         (&with("", "repoURL: 'https://example.com/x', ref: unused"), "values:{}"),
+        (&with(values, "HERE, ref: value"), "$values/env/prod.yaml: no source has the ref values"),
+        (
+            "sources: [{HERE, path: chart, helm: {valueFiles: [$ARGOCD_APP_NAME.yaml]}}]",
+            "has the ref ARGOCD_APP_NAME",
+        ),
+        (
+            "sources: [{HERE, path: chart, helm: {valueFiles: [./$ARGOCD_APP_NAME.yaml]}}]",
+            "values:{a:shop}",
+        ),
         (&with("", "HERE, ref: a.b"), "may have only letters"),
         ("sources: [{HERE, ref: a}, {HERE, ref: a}]", "two sources have the ref a"),
         ("sources: [{HERE, path: plain}, {HERE, path: later}]", "no from:plain"),

@@ -1,0 +1,46 @@
+//! A source that is ready to render.
+
+use hydrant_diag::Result;
+use hydrant_host::Host;
+use hydrant_render::{Engine, Plan, Request};
+
+use super::SourceHost;
+use crate::{Settings, Summary};
+
+/// A request, with the host on which it must be rendered.
+pub struct Opened<'a> {
+    pub(super) host: SourceHost<'a>,
+    pub request: Request,
+    /// The commit whose files the host shows, if they are not those at hand.
+    pub commit: Option<String>,
+}
+
+impl<'a> Opened<'a> {
+    pub(crate) fn of_folder(host: &'a dyn Host, request: &Request, settings: &Settings) -> Self {
+        let parameters = request.parameters.clone().with_defaults(settings.defaults.clone());
+        let request = Request { parameters, ..request.clone() };
+        Self { host: SourceHost::new(host), request, commit: None }
+    }
+
+    /// It adds the Application's variables, and the files of its chart.
+    pub fn host(&self) -> &dyn Host {
+        &self.host
+    }
+
+    /// Whether a render on its host asked for a remote source. Its own chart or commit is none.
+    pub fn has_fetched(&self) -> bool {
+        self.host.has_fetched()
+    }
+
+    pub(crate) fn summary(&self) -> Result<Summary> {
+        let Request { app, parameters, .. } = &self.request;
+        let plan = Plan::of(&self.host, app, parameters)?;
+        // Only the engine knows whether `include` and `exclude` leave such a file in.
+        if plan.engine == Engine::Directory
+            && self.host.list(app)?.iter().any(|entry| entry.name.ends_with(".jsonnet"))
+        {
+            hydrant_render::render(&SourceHost::quiet(&self.host), &self.request)?;
+        }
+        Ok(Summary { place: Ok(app.clone()), plan })
+    }
+}

@@ -1,0 +1,87 @@
+//! The files by which a source's folder patches its settings.
+//!
+//! Argo CD applies a merge patch, and then decodes the result over the settings that it had. So a
+//! name matches in any case, and nothing outside `valuesObject` can be removed.
+
+use hydrant_diag::{Result, ResultExt, error};
+use hydrant_host::{Host, Kind, Path};
+use hydrant_render::DIALECT;
+use hydrant_yaml::Node;
+
+use super::{TOOLS, helm, tools};
+use crate::fields::merge_patch;
+
+/// The fields of list items and of `plugin` that no tool's table has.
+const INNER_FIELDS: [&str; 14] = [
+    "name",
+    "value",
+    "forceString",
+    "path",
+    "count",
+    "patch",
+    "target",
+    "group",
+    "kind",
+    "labelSelector",
+    "annotationSelector",
+    "env",
+    "string",
+    "array",
+];
+/// Their keys are the user's.
+const MAPS: [&str; 4] = ["commonLabels", "commonAnnotations", "map", "options"];
+
+pub(super) fn applied(
+    host: &dyn Host,
+    source: &Node,
+    folder: &Path,
+    app_name: &str,
+) -> Result<Node> {
+    let mut source = source.clone();
+    for name in [".argocd-source.yaml".to_owned(), format!(".argocd-source-{app_name}.yaml")] {
+        let file = folder.child(&name);
+        if host.kind(&file)? != Some(Kind::File) {
+            continue;
+        }
+        match hydrant_yaml::parse_first(host.read(&file)?, DIALECT, host.limits()).in_file(&file)? {
+            patch if patch.is_mapping() => decode_over(&mut source, &patch, false),
+            patch if patch.is_null() => {}
+            _ => return Err(error!("it must hold a map of a source's settings").in_file(file)),
+        }
+    }
+    Ok(source)
+}
+
+fn decode_over(target: &mut Node, patch: &Node, has_own_keys: bool) {
+    if let Some(items) = patch.as_sequence() {
+        // Go reuses a list's items, so each keeps the fields that the new one at its place lacks.
+        let mut merged = target.items().to_vec();
+        merged.resize_with(items.len(), Node::default);
+        merged.iter_mut().zip(items).for_each(|(old, new)| decode_over(old, new, false));
+        *target = Node::sequence(merged);
+        return;
+    }
+    if !patch.is_mapping() {
+        *target = patch.clone();
+        return;
+    }
+    if !target.is_mapping() {
+        *target = Node::empty_mapping();
+    }
+    for (key, value) in patch.entries().filter(|(_, value)| !value.is_null()) {
+        let key = if has_own_keys { key } else { field_named(key) };
+        let mut merged = target.remove(key).unwrap_or_default();
+        match key {
+            "valuesObject" => merge_patch(&mut merged, value),
+            _ => decode_over(&mut merged, value, MAPS.contains(&key)),
+        }
+        target.insert(Node::string(key), merged);
+    }
+}
+
+/// Argo CD Image Updater writes `forcestring`.
+fn field_named(written: &str) -> &str {
+    let of_tools = [&helm::HELM, &tools::KUSTOMIZE, &tools::DIRECTORY].map(tools::Table::fields);
+    let mut known = of_tools.into_iter().flatten().chain(TOOLS).chain(INNER_FIELDS).chain(MAPS);
+    known.find(|field| field.eq_ignore_ascii_case(written)).unwrap_or(written)
+}
