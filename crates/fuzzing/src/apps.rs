@@ -81,7 +81,7 @@ pub fn app(input: &[u8]) {
 pub fn argocd(input: &[u8]) {
     let (head, host) = repository(input);
     let settings = Settings {
-        repo_urls: vec!["https://example.com/repo".into()],
+        repo_urls: vec!["https://git.example.com/platform/deploy.git".into()],
         clusters: Cluster::read_all(head.as_bytes(), &limits()).ok(),
         ..Settings::default()
     };

@@ -33,6 +33,7 @@ fn borrowed(target: &str) -> Vec<String> {
             let cases = text_cases("crates/engines/helm/tests/cases");
             cases.iter().map(|case| helm_app(case)).chain([example("helm")]).collect()
         }
+        "argocd" => vec![example("applications")],
         "kustomize" => text_cases("crates/engines/kustomize/tests/it/cases"),
         "kpt" => ["kpt-package", "kpt-over-chart", "kcl", "directory"].map(example).into(),
         "helmfile" => {
