@@ -27,6 +27,7 @@ pub type Check = fn(&[u8]);
 /// Each target of `fuzz/`, and its check. Those that share a check differ in their seeds.
 pub const TARGETS: &[(&str, Check)] = &[
     ("argocd", argocd),
+    ("fleet", app),
     ("go_text", go_text),
     ("helm", app),
     ("helmfile", app),

@@ -34,6 +34,7 @@ fn borrowed(target: &str) -> Vec<String> {
             cases.iter().map(|case| helm_app(case)).chain([example("helm")]).collect()
         }
         "argocd" => vec![example("applications")],
+        "fleet" => vec![example("fleet")],
         "kustomize" => text_cases("crates/engines/kustomize/tests/it/cases"),
         "kpt" => ["kpt-package", "kpt-over-chart", "kcl", "directory"].map(example).into(),
         "helmfile" => {
