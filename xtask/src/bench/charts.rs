@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::measure::once;
+use super::measure::{medians_of_runs, once};
 use super::{Bench, apps};
 
 /// How many of the charts on which Hydrant gains least are named.
@@ -26,12 +26,9 @@ pub(super) fn compare_all(bench: &Bench) -> Result<String> {
             ensure!(once(&mut helm).is_err(), "only Helm renders {}", chart.display());
             continue;
         }
-        let mut spent = [0.0; 2];
-        for _ in 0..bench.runs.get().div_ceil(3) {
-            spent[0] += once(&mut hydrant)?.cpu_ms;
-            spent[1] += once(&mut helm)?.cpu_ms;
-        }
-        ratios.push((spent[1] / spent[0], chart));
+        let runs = bench.runs.get().div_ceil(3);
+        let [ours, theirs] = medians_of_runs(runs, [&mut hydrant, &mut helm])?;
+        ratios.push((theirs.cpu_ms / ours.cpu_ms, chart));
     }
     ensure!(!ratios.is_empty(), "no chart in {} renders", bench.load.charts.display());
     ratios.sort_by(|left, right| left.0.total_cmp(&right.0));

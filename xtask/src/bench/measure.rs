@@ -38,10 +38,17 @@ pub(super) fn side_by_side(
 /// Runs the commands in turn, over and over.
 pub(super) fn medians<const COUNT: usize>(
     bench: &Bench,
+    commands: [&mut Command; COUNT],
+) -> Result<[Cost; COUNT]> {
+    medians_of_runs(bench.runs.get(), commands)
+}
+
+pub(super) fn medians_of_runs<const COUNT: usize>(
+    runs: usize,
     mut commands: [&mut Command; COUNT],
 ) -> Result<[Cost; COUNT]> {
     let mut samples = [const { Vec::new() }; COUNT];
-    for _ in 0..bench.runs.get() {
+    for _ in 0..runs {
         for (command, costs) in commands.iter_mut().zip(&mut samples) {
             costs.push(once(command)?);
         }
