@@ -8,6 +8,7 @@ mod commands;
 mod downloads;
 mod format;
 mod input_file;
+mod markdown;
 mod memory;
 mod out_dir;
 mod parameter_flags;

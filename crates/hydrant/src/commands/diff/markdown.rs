@@ -6,6 +6,7 @@
 use hydrant_compare::{Impact, printable};
 
 use super::report::{AppDiff, ObjectDiff, Report, Status, phrase};
+use crate::markdown::{block, span};
 use crate::terminal::counted;
 
 /// With it, a job finds its earlier comment.
@@ -127,20 +128,4 @@ fn object(object: &ObjectDiff) -> String {
         String::from_iter(object.marks.iter().map(|&mark| format!(", **{}**", phrase(mark))));
     let (title, status) = (span(&object.title()), object.status.word());
     format!("Object {title}: {status}{marks}\n\n{}", block("diff", &object.diff))
-}
-
-fn span(text: &str) -> String {
-    let ticks = "`".repeat(most_backticks(text) + 1);
-    let gap = if ticks.len() > 1 || text.is_empty() { " " } else { "" };
-    format!("{ticks}{gap}{}{gap}{ticks}", printable(text))
-}
-
-fn block(language: &str, text: &str) -> String {
-    let fence = "`".repeat(most_backticks(text).max(2) + 1);
-    let lines = String::from_iter(text.lines().map(|line| printable(line) + "\n"));
-    format!("{fence}{language}\n{lines}{fence}\n\n")
-}
-
-fn most_backticks(text: &str) -> usize {
-    text.split(|one| one != '`').map(str::len).max().unwrap_or(0)
 }

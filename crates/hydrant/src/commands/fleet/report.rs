@@ -7,6 +7,7 @@ use clap::ValueEnum;
 use hydrant_diag::Redactor;
 use hydrant_fleet::plan::{Change, Changes, Cluster, Effect, Plan, Uninstall};
 
+use crate::markdown;
 use crate::terminal::{DIM, GREEN, RED, YELLOW, counted};
 
 const PLAIN: Style = Style::new();
@@ -161,20 +162,10 @@ impl<'a> Report<'a> {
 
     /// A user's text, which stays text.
     fn quoted(&self, text: &str) -> String {
-        let text = hydrant_compare::printable(&self.redactor.text(text));
-        if self.layout == Layout::Table { text } else { code_span(&text) }
+        let text = self.redactor.text(text);
+        match self.layout {
+            Layout::Table => hydrant_compare::printable(&text),
+            Layout::Markdown => markdown::span_in_table(&text),
+        }
     }
-}
-
-/// Only in a code span does `@team` or `#1` not become a link.
-fn code_span(text: &str) -> String {
-    let longest_run = text.split(|letter| letter != '`').map(str::len).max().unwrap_or_default();
-    let fence = "`".repeat(longest_run + 1);
-    let space = if longest_run > 0 || text.is_empty() { " " } else { "" };
-    // A table splits its cells first, and an even number of backslashes may not hold a bar back.
-    let text = match text.contains('|') {
-        true => text.replace('\\', r"\\").replace('|', r"\|"),
-        false => text.to_owned(),
-    };
-    format!("{fence}{space}{text}{space}{fence}")
 }
