@@ -30,8 +30,8 @@ use hydrant_host::Remote;
 use hydrant_sandbox::{Allowance, Cancel, Job};
 
 pub use crate::credentials::{Credentials, GitCredentials};
-pub use crate::http::Proxies;
 use crate::http::{ATTEMPTS, Agents};
+pub use crate::http::{Proxies, tls};
 pub use crate::oci::Image;
 pub use crate::policy::Policy;
 use crate::progress::Meter;

@@ -2,18 +2,19 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
-use hydrant_diag::{Error, Result, error};
+use hydrant_diag::{Error, Result, ResultExt, error};
 use hydrant_sandbox::Cancel;
 use ureq::config::Config;
 use ureq::http::Uri;
-use ureq::tls::{Certificate, ClientCert, PemItem, PrivateKey, RootCerts, TlsConfig, parse_pem};
+use ureq::tls::TlsConfig;
 use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
 use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
-use ureq::{Agent, Proxy, ProxyProtocol};
+use ureq::{Agent, Proxy};
 use url::Url;
 
+use super::{Proxies, tls};
 use crate::{Policy, Settings};
 
 /// One repository's departures from the usual TLS.
@@ -83,56 +84,23 @@ fn new_agent(route: &Route, settings: &Settings, policy: &Policy) -> Result<Agen
 }
 
 fn parse_proxy(url: &str) -> Result<Proxy> {
-    Proxy::new(url)
-        .ok()
-        .filter(|proxy| matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https))
+    Proxies::parse(url)
         .ok_or_else(|| Error::unsupported("HTTP_PROXY and HTTPS_PROXY must name an HTTP proxy"))
 }
 
-#[expect(deprecated, reason = "the provider that replaces ring needs a large C build")]
-fn tls_config(tls: &Tls, settings: &Settings) -> Result<TlsConfig> {
-    let roots = match &tls.ca_file {
+fn tls_config(own: &Tls, settings: &Settings) -> Result<TlsConfig> {
+    let certificates = |file: &Path| tls::certificates(&read(file)?).context(file.display());
+    let roots = match &own.ca_file {
         Some(file) => certificates(file)?.into(),
-        None => system_roots(settings)?,
-    };
-    let identity = match &tls.identity {
-        Some((certificate, key)) => {
-            let private_key = PrivateKey::from_pem(&read(key)?)
-                .map_err(|_| error!("{} holds no private key", key.display()))?;
-            Some(ClientCert::new_with_certs(&certificates(certificate)?, private_key))
+        None => {
+            let more = settings.ca_file.as_deref().map(certificates).transpose()?;
+            tls::with_system_roots(more.unwrap_or_default())
         }
-        None => None,
     };
-    Ok(TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
-        .root_certs(roots)
-        .client_cert(identity)
-        .disable_verification(tls.skip_verify)
-        .build())
-}
-
-/// The machine's authorities and those of `SSL_CERT_FILE`; Mozilla's where there are none.
-fn system_roots(settings: &Settings) -> Result<RootCerts> {
-    let mut roots = settings.ca_file.as_deref().map(certificates).transpose()?.unwrap_or_default();
-    let system = rustls_native_certs::load_native_certs().certs;
-    roots.extend(system.iter().map(|der| Certificate::from_der(der).to_owned()));
-    Ok(if roots.is_empty() { RootCerts::WebPki } else { roots.into() })
-}
-
-fn certificates(file: &Path) -> Result<Vec<Certificate<'static>>> {
-    let pem = read(file)?;
-    let found: Vec<_> = parse_pem(&pem)
-        .map_while(|item| item.ok())
-        .filter_map(|item| match item {
-            PemItem::Certificate(certificate) => Some(certificate),
-            _ => None,
-        })
-        .collect();
-    if found.is_empty() {
-        Err(error!("{} holds no certificate", file.display()))
-    } else {
-        Ok(found)
-    }
+    let identity = own.identity.as_ref().map(|(certificate, key)| {
+        tls::identity(&read(certificate)?, &read(key)?).context(certificate.display())
+    });
+    Ok(tls::config(roots, identity.transpose()?, own.skip_verify))
 }
 
 fn read(file: &Path) -> Result<Vec<u8>> {

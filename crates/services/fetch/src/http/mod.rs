@@ -3,6 +3,7 @@
 mod agent;
 mod file;
 mod proxy;
+pub mod tls;
 
 use std::io::{self, Read, Write};
 use std::time::Duration;

@@ -1,6 +1,7 @@
 //! The proxy variables, read as Go's programs read them.
 
 use ipnet::IpNet;
+use ureq::{Proxy, ProxyProtocol};
 use url::Url;
 
 use crate::policy::{host_matches, is_loopback, literal_address, port_of};
@@ -21,6 +22,12 @@ impl Proxies {
             https: either_case("HTTPS_PROXY"),
             exempt: either_case("NO_PROXY").unwrap_or_default(),
         }
+    }
+
+    /// `None` unless `url` names an HTTP proxy.
+    pub fn parse(url: &str) -> Option<Proxy> {
+        let proxy = Proxy::new(url).ok()?;
+        matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https).then_some(proxy)
     }
 
     pub fn for_url(&self, url: &Url) -> Option<&str> {
