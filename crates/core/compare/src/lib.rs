@@ -17,6 +17,7 @@ use hydrant_krm::Resource;
 use hydrant_yaml::Dialect;
 pub use impact::Impact;
 pub use lines::printable;
+pub use pair::has_hashed_name;
 pub use unified::{colored, unified};
 pub use volatile::Volatile;
 

@@ -14,9 +14,16 @@ use crate::field::entries;
 
 pub(crate) const MASK: &str = "[redacted]";
 
-/// Where a Secret has values, or a copy of them.
 const SECRET_KEYS: [&str; 2] = ["data", "stringData"];
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// The ends of the annotations in which kubectl, kapp, Rancher and others copy a Secret's values.
+const COPY_KEYS: [&str; 6] = [
+    "/last-applied-configuration",
+    "/last-applied",
+    "/applied",
+    "/original",
+    "/original-diff",
+    "/token-secret.value",
+];
 
 /// It has no `Debug`, so that it cannot be logged.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -91,7 +98,7 @@ fn add<'a>(
     for (key, value) in sorted {
         let secrecy = match secrecy {
             Secrecy::Values => Secrecy::Whole,
-            Secrecy::InSecret if key == LAST_APPLIED => Secrecy::Whole,
+            Secrecy::InSecret if COPY_KEYS.iter().any(|end| key.ends_with(end)) => Secrecy::Whole,
             _ if is_secret && SECRET_KEYS.contains(&&*key) => Secrecy::Values,
             _ if is_secret => Secrecy::InSecret,
             other => other,

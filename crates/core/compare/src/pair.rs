@@ -36,6 +36,11 @@ pub(crate) fn partners(
     pairing.partners
 }
 
+/// Whether its name changes with its content, as Kustomize's generators have it.
+pub fn has_hashed_name(resource: &Resource) -> bool {
+    without_hash(resource) != resource.name()
+}
+
 /// The name before the suffix that Kustomize's generators add.
 fn without_hash(resource: &Resource) -> &str {
     let is_hash =

@@ -112,6 +112,7 @@ mod tests {
         for secret in [
             "{kind: Secret, stringData: swordfish}",
             "{kind: Secret, stringData: {a: {b: [swordfish]}, c: \"x\\nswordfish\"}}",
+            "{kind: Secret, metadata: {annotations: {kapp.k14s.io/original: swordfish}}}",
             "{kind: Template, objects: [{kind: Secret, data: {a: swordfish}}]}",
             "{kind: Secret, metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: swordfish}}}",
         ] {

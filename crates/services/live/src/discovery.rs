@@ -69,15 +69,15 @@ impl Cluster {
         Ok(found.map(|node| Resource::new(node, Path::root())))
     }
 
-    /// The objects with a label, in one namespace or, with an empty one, in all.
+    /// The objects that a label selector matches, in one namespace or, with an empty one, in all.
     pub(crate) fn list(
         &self,
         kind: &GroupKind,
         namespace: &str,
-        (label, value): (&str, &str),
+        selector: &str,
     ) -> Result<Vec<Resource>> {
         let Some(api) = self.kinds.preferred(kind) else { return Ok(Vec::new()) };
-        let selector = escape(&format!("{label}={value}"));
+        let selector = escape(selector);
         let path = format!("{}?labelSelector={selector}&limit=250", api.collection(namespace));
         let (mut objects, mut next) = (Vec::new(), String::new());
         loop {

@@ -10,6 +10,7 @@
 mod client;
 mod diff;
 mod discovery;
+mod generated;
 mod key;
 mod order;
 mod ownership;
@@ -49,6 +50,8 @@ pub struct App {
     pub only: Option<Path>,
     /// A selector left objects out of the render, so an absent one was not removed.
     pub is_partial: bool,
+    /// The same, of CRDs alone.
+    pub omits_crds: bool,
 }
 
 /// Does `work` on all items in parallel, and hands each result to `take` in the items' order.

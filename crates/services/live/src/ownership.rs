@@ -4,7 +4,7 @@ use hydrant_host::Path;
 use hydrant_krm::Resource;
 use hydrant_yaml::Node;
 
-use crate::discovery::items;
+use crate::DIALECT;
 
 pub(crate) const MANAGER: &str = "hydrant";
 pub(crate) const PART_OF: &str = "applyset.kubernetes.io/part-of";
@@ -23,9 +23,11 @@ const FOREIGN_MARKS: [(&str, &str, &str); 4] = [
 const ARGO_MANAGERS: [&str; 2] = ["argocd-controller", "argocd-application-controller"];
 
 /// Annotations, and a word in their value, by which users protect an object from other tools.
-const KEEP_MARKS: [(&str, &str); 5] = [
+const KEEP_MARKS: [(&str, &str); 7] = [
     ("argocd.argoproj.io/sync-options", "Prune=false"),
     ("argocd.argoproj.io/sync-options", "Delete=false"),
+    ("argocd.argoproj.io/hook", "Skip"),
+    ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
     ("helm.sh/resource-policy", "keep"),
     ("cli-utils.sigs.k8s.io/on-remove", "keep"),
     ("client.lifecycle.config.k8s.io/deletion", "detach"),
@@ -64,10 +66,19 @@ pub(crate) fn other_owner(live: &Resource, set_id: &str) -> Option<String> {
     if let Some(other) = live.label(PART_OF).filter(|&id| id != set_id) {
         return Some(format!("the ApplySet {other}"));
     }
+    if is_member(live, set_id) {
+        return None;
+    }
+    let is_controller =
+        |owner: &&Node| owner.get("controller").and_then(|on| on.as_bool(DIALECT)) == Some(true);
+    if let Some(owner) = in_metadata(live, "ownerReferences").find(is_controller) {
+        let [kind, name] = ["kind", "name"].map(|field| owner.get_str(field).unwrap_or_default());
+        return Some(format!("the {kind} {name}"));
+    }
     // Argo CD may track by a label that Helm charts set too, so its writes tell instead.
     let is_argo =
         |entry: &Node| ARGO_MANAGERS.contains(&entry.get_str("manager").unwrap_or_default());
-    (managers(live).any(is_argo) && !is_member(live, set_id)).then(|| "Argo CD".to_owned())
+    in_metadata(live, "managedFields").any(is_argo).then(|| "Argo CD".to_owned())
 }
 
 /// A merge patch that removes other tools' claims, if there are any.
@@ -101,15 +112,15 @@ fn foreign_marks(live: &Resource) -> impl Iterator<Item = (&str, &str, &str, &st
 
 fn has_applied(live: &Resource, field: &str, key: &str) -> bool {
     let (field, key) = (format!("f:{field}"), format!("f:{key}"));
-    managers(live).any(|entry| {
+    in_metadata(live, "managedFields").any(|entry| {
         entry.get_str("manager") == Some(MANAGER)
             && entry.get_str("operation") == Some("Apply")
             && entry.lookup(&["fieldsV1", "f:metadata", &field, &key]).is_some()
     })
 }
 
-fn managers(live: &Resource) -> impl Iterator<Item = &Node> {
-    live.node.get("metadata").into_iter().flat_map(|metadata| items(metadata, "managedFields"))
+fn in_metadata<'a>(live: &'a Resource, list: &str) -> impl Iterator<Item = &'a Node> + use<'a> {
+    live.node.lookup(&["metadata", list]).into_iter().flat_map(Node::items)
 }
 
 fn path_from(folder: &Path, file: &Path) -> String {

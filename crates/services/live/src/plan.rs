@@ -7,7 +7,7 @@ use hydrant_diag::{Error, Result, Warning, error};
 use hydrant_krm::Resource;
 
 use crate::discovery::Api;
-use crate::key::{GroupKind, Key};
+use crate::key::Key;
 use crate::order::Step;
 use crate::ownership::{self, PART_OF};
 use crate::set::Set;
@@ -104,14 +104,18 @@ impl<'a> Plan<'a> {
 
     /// A Namespace or a CRD takes its objects with it.
     fn check_nothing_else_goes(&self) -> Result<()> {
-        let parent = Some(&self.survey.app.set.parent).filter(|_| !self.remaining.is_empty());
+        let Survey { cluster, app, wanted, members, .. } = self.survey;
+        let mut staying: Vec<Key> = self.remaining.iter().copied().cloned().collect();
+        staying.extend(Some(app.set.parent.clone()).filter(|_| !self.remaining.is_empty()));
+        let foreign = |one: &&Wanted| one.live.is_some() && !members.contains_key(&one.key);
+        staying.extend(wanted.iter().filter(foreign).map(|one| one.key.clone()));
+        // Another app would lose track of its objects elsewhere.
+        for namespace in self.deletions().filter(|key| key.kind.is_namespace()) {
+            staying.extend(app.set.others_in(cluster, &namespace.name)?);
+        }
         let refuse = |&(key, member): &(&Key, &Resource)| {
             key.contents()?;
-            let defined = GroupKind::defined_by(member);
-            let user = self.remaining.iter().copied().chain(parent).find(|other| {
-                (key.kind.is_namespace() && other.namespace == key.name)
-                    || defined.as_ref() == Some(&other.kind)
-            })?;
+            let user = staying.iter().find(|other| other.goes_with(member))?;
             let hint = format!(
                 "delete that first; or, to keep both, remove the label {PART_OF} from {key}"
             );

@@ -31,7 +31,8 @@ pub enum Action {
     Adopted,
     Unchanged,
     Deleted,
-    /// It was to be deleted, but has since been replaced, protected or taken by another owner.
+    /// It was to be deleted, but has since been replaced, protected or taken by another owner,
+    /// or it holds such an object.
     Spared,
 }
 
@@ -53,18 +54,16 @@ impl Plan<'_> {
     pub fn run(&self, report: &mut dyn FnMut(Event<'_>)) -> Result<()> {
         let Survey { cluster, app, kinds, parent, .. } = self.survey;
         let mut run = Run { plan: self, kinds: kinds.clone(), spared: Vec::new(), report };
-        let parent = match self.writes {
-            [] => parent.clone(),
-            _ => run.apply_all()?,
-        };
-        self.deletions.iter().try_for_each(|batch| run.delete_batch(batch))?;
-        let is_full = app.only.is_none() && !app.is_partial && !self.options.is_dry;
-        let remaining = Vec::from_iter(self.remaining.iter().copied().chain(&run.spared));
-        match parent.filter(|_| is_full) {
-            None => Ok(()),
-            Some(parent) if remaining.is_empty() => app.set.remove(cluster, &parent),
-            Some(parent) => app.set.write(cluster, Some(&parent), &Reach::of(remaining)).map(drop),
+        if !self.writes.is_empty() {
+            run.apply_all()?;
         }
+        self.deletions.iter().try_for_each(|batch| run.delete_batch(batch))?;
+        if app.only.is_some() || app.is_partial || self.options.is_dry {
+            return Ok(());
+        }
+        let needed = Reach::of(self.remaining.iter().copied());
+        let deleted = self.deletions().filter(|key| !run.spared.contains(key)).collect();
+        app.set.narrow(cluster, parent.as_ref(), needed, &deleted)
     }
 
     fn apply_one(&self, wanted: &Wanted, kinds: &Kinds) -> Result<(Action, Vec<Warning>)> {
@@ -213,8 +212,7 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// Gives the widened parent.
-    fn apply_all(&mut self) -> Result<Option<Resource>> {
+    fn apply_all(&mut self) -> Result<()> {
         let Plan { survey: Survey { cluster, app, .. }, options, writes, .. } = *self.plan;
         let plan = self.plan;
         // An apply to an object that is on its way out would be lost with it.
@@ -228,8 +226,9 @@ impl Run<'_> {
             |one: &&Wanted| one.key == home && one.live.as_ref().is_none_or(is_terminating);
         let (first, rest): (Vec<_>, Vec<_>) = writes.iter().partition(is_new_home);
         self.apply_step(&first)?;
-        let reach = Reach::of(writes.iter().map(|one| &one.key));
-        let parent = (!options.is_dry).then(|| app.set.widen(cluster, &reach)).transpose()?;
+        if !options.is_dry {
+            app.set.widen(cluster, &Reach::of(writes.iter().map(|one| &one.key)))?;
+        }
 
         for wave in rest.chunk_by(|one, next| one.step.wave == next.step.wave) {
             self.await_kinds(wave)?;
@@ -239,7 +238,7 @@ impl Run<'_> {
                 plan.wait(wave, |one| plan.unready(one, &self.kinds), self.report)?;
             }
         }
-        Ok(parent)
+        Ok(())
     }
 
     /// Waits for the kinds that an earlier wave's operator installs.
@@ -278,9 +277,16 @@ impl Run<'_> {
 
     fn delete_batch(&mut self, batch: &[(&Key, &Resource)]) -> Result<()> {
         let (plan, mut errors, mut leaving) = (self.plan, Vec::new(), Vec::new());
+        // What was spared needs its Namespace, its CRD and the parent.
+        let mut staying = self.spared.clone();
+        staying
+            .extend(Some(plan.survey.app.set.parent.clone()).filter(|_| !self.spared.is_empty()));
         for_each(
             batch,
-            |&(key, member)| plan.delete_one(key, member),
+            |&(key, member)| match staying.iter().any(|other| other.goes_with(member)) {
+                true => Ok(Action::Spared),
+                false => plan.delete_one(key, member),
+            },
             |&(key, member), deleted| {
                 match deleted {
                     Ok(action) => {

@@ -42,6 +42,11 @@ impl Reach {
         reach
     }
 
+    fn add(&mut self, more: Self) {
+        self.kinds.extend(more.kinds);
+        self.namespaces.extend(more.namespaces);
+    }
+
     fn listed_in(parent: &Resource) -> Self {
         let list = |key| parent.annotation(key).unwrap_or_default().split_terminator(',');
         let namespaces = list(NAMESPACES).chain([parent.namespace()]).map(str::to_owned).collect();
@@ -96,13 +101,17 @@ impl Set {
         cluster: &Cluster,
         parent: &Resource,
     ) -> Result<BTreeMap<Key, Resource>> {
-        let Reach { kinds, namespaces } = Reach::listed_in(parent);
+        self.members_in(cluster, Reach::listed_in(parent))
+    }
+
+    fn members_in(&self, cluster: &Cluster, reach: Reach) -> Result<BTreeMap<Key, Resource>> {
+        let Reach { kinds, namespaces } = reach;
+        let selector = format!("{}={}", ownership::PART_OF, self.id);
         let list_kind = |kind: &GroupKind| {
             if cluster.kinds.unreachable.contains(&kind.group) {
                 return Err(Error::unavailable(format!("the server of {} is down", kind.group)));
             }
-            let list =
-                |namespace: &str| cluster.list(kind, namespace, (ownership::PART_OF, &self.id));
+            let list = |namespace: &str| cluster.list(kind, namespace, &selector);
             let in_each =
                 || Ok(namespaces.iter().map(|one| list(one)).collect::<Result<Vec<_>>>()?.concat());
             match cluster.kinds.preferred(kind).is_some_and(|api| api.is_namespaced) {
@@ -123,29 +132,49 @@ impl Set {
         Ok(members.map(|member| (Key::of(&member), member)).collect())
     }
 
-    /// Adds `more` to what the parent lists, whatever another run adds meanwhile. Gives the parent.
-    pub(crate) fn widen(&self, cluster: &Cluster, more: &Reach) -> Result<Resource> {
+    /// Adds `more` to what the parent lists, whatever another run adds meanwhile.
+    pub(crate) fn widen(&self, cluster: &Cluster, more: &Reach) -> Result<()> {
         const ATTEMPTS: usize = 10;
 
         for _ in 0..ATTEMPTS {
             let parent = self.read(cluster)?;
             let mut reach = parent.as_ref().map(Reach::listed_in).unwrap_or_default();
-            reach.kinds.extend(more.kinds.iter().cloned());
-            reach.namespaces.extend(more.namespaces.iter().cloned());
-            if let Some(written) = self.write(cluster, parent.as_ref(), &reach)? {
-                return Ok(written);
+            reach.add(more.clone());
+            if self.write(cluster, parent.as_ref(), &reach)? {
+                return Ok(());
             }
         }
         Err(Error::unavailable(format!("{} keeps changing", self.parent)))
     }
 
-    /// Gives `None`, and writes nothing, if the parent has changed since it was `seen`.
-    pub(crate) fn write(
+    /// Has the parent list only where members are, and removes it if there are none. Another run
+    /// may have added some since the parent was `surveyed`, so the cluster is asked again.
+    pub(crate) fn narrow(
         &self,
         cluster: &Cluster,
-        seen: Option<&Resource>,
-        reach: &Reach,
-    ) -> Result<Option<Resource>> {
+        surveyed: Option<&Resource>,
+        mut needed: Reach,
+        deleted: &BTreeSet<&Key>,
+    ) -> Result<()> {
+        let Some(parent) = self.read(cluster)? else { return Ok(()) };
+        let mut listed = Reach::listed_in(&parent);
+        needed.namespaces.insert(self.parent.namespace.clone());
+        if listed == needed && !needed.kinds.is_empty() {
+            return Ok(());
+        }
+        // A kind that is newer than the survey may be unknown here, and its members not found.
+        let known = surveyed.map(Reach::listed_in).unwrap_or_default();
+        needed.kinds.extend(listed.kinds.difference(&known.kinds).cloned());
+        listed.namespaces.retain(|name| !deleted.contains(&Key::of_namespace(name)));
+        needed.add(Reach::of(self.members_in(cluster, listed)?.keys()));
+        if needed.kinds.is_empty() {
+            return self.remove(cluster, &parent);
+        }
+        self.write(cluster, Some(&parent), &needed).map(drop)
+    }
+
+    /// Gives `false`, and writes nothing, if the parent has changed since it was `seen`.
+    fn write(&self, cluster: &Cluster, seen: Option<&Resource>, reach: &Reach) -> Result<bool> {
         let head = [("apiVersion", Node::string("v1")), ("kind", Node::string("ConfigMap"))];
         let mut parent = Resource::new(Node::mapping(head), Path::root());
         parent.set_name(&self.parent.name);
@@ -164,20 +193,29 @@ impl Set {
         }
         let reply = cluster.client.apply(&api().object(&self.parent), &parent.node, false)?;
         if reply.status == 409 {
-            return Ok(None);
+            return Ok(false);
         }
-        Ok(Some(Resource::new(reply.ok().context(&self.parent)?, Path::root())))
+        reply.ok().map(|_| true).context(&self.parent)
     }
 
-    pub(crate) fn remove(&self, cluster: &Cluster, parent: &Resource) -> Result<()> {
+    fn remove(&self, cluster: &Cluster, parent: &Resource) -> Result<()> {
         let reply =
             cluster.client.delete(&api().object(&self.parent), ownership::uid(parent), false)?;
         reply.found().map(drop).context(&self.parent)
     }
 
+    /// The parents of other sets in `namespace`, as far as the user may see.
+    pub(crate) fn others_in(&self, cluster: &Cluster, namespace: &str) -> Result<Vec<Key>> {
+        match cluster.list(&self.parent.kind, namespace, &format!("{ID},{ID}!={}", self.id)) {
+            Err(error) if error.kind() == ErrorKind::Denied => Ok(Vec::new()),
+            listed => Ok(listed?.iter().map(Key::of).collect()),
+        }
+    }
+
     /// The parent of the set `id`, if it is one of Hydrant's and the user may see it.
     pub(crate) fn find(cluster: &Cluster, id: &str) -> Option<Key> {
-        let parents = cluster.list(&GroupKind::new("", "ConfigMap"), "", (ID, id)).ok()?;
+        let parents =
+            cluster.list(&GroupKind::new("", "ConfigMap"), "", &format!("{ID}={id}")).ok()?;
         let is_ours = |one: &&Resource| {
             one.annotation(TOOLING).is_some_and(|tool| tool.starts_with("hydrant/"))
         };

@@ -19,7 +19,9 @@ pub struct Survey<'a> {
     /// The selected objects, in the order of their steps.
     pub(crate) wanted: Vec<Wanted>,
     /// Every object of the full render.
-    rendered: BTreeSet<Key>,
+    pub(crate) rendered: BTreeSet<Key>,
+    /// The render's marks against deletion, which count before they are applied.
+    keep_marks: BTreeMap<Key, String>,
     pub(crate) parent: Option<Resource>,
     pub(crate) members: BTreeMap<Key, Resource>,
     pub warnings: Vec<Warning>,
@@ -42,10 +44,14 @@ impl<'a> Survey<'a> {
             by_key.insert((key, is_left_out), object);
         }
         let (mut wanted, mut rendered, mut warnings) = (Vec::new(), BTreeSet::new(), Vec::new());
+        let (mut keep_marks, mut unselected) = (BTreeMap::new(), Vec::new());
         for ((key, is_left_out), object) in by_key {
+            keep_marks.extend(ownership::keep_mark(&object).map(|mark| (key.clone(), mark)));
             rendered.extend((!is_left_out).then_some(key));
             if is_selected(&object) {
                 wanted.extend(Wanted::new(object, app, &mut warnings)?);
+            } else {
+                unselected.push(object);
             }
         }
         if rendered.is_empty() {
@@ -57,25 +63,33 @@ impl<'a> Survey<'a> {
         let parent = app.set.read(cluster)?;
         let members = parent.as_ref().map(|parent| app.set.members(cluster, parent));
         let members = members.transpose()?.unwrap_or_default();
-        let mut survey = Self { cluster, app, kinds, wanted, rendered, parent, members, warnings };
+        let mut survey =
+            Self { cluster, app, kinds, wanted, rendered, keep_marks, parent, members, warnings };
         let found = map_all(&survey.wanted, |one| survey.find(one))?;
         survey.wanted.iter_mut().zip(found).for_each(|(one, live)| one.live = live);
         survey.check_selection()?;
+        survey.warnings.extend(survey.missing_among(&unselected));
         Ok(survey)
     }
 
     /// The selected members that are no longer anywhere in the render.
     pub(crate) fn strays(&self) -> impl Iterator<Item = (&Key, &Resource)> {
         self.members.iter().filter(|(key, member)| {
-            !self.app.is_partial && !self.rendered.contains(key) && self.was_selected(member)
+            let is_omitted = self.app.is_partial || self.app.omits_crds && key.kind.is_definition();
+            !is_omitted && !self.rendered.contains(key) && self.was_selected(member)
         })
     }
 
-    /// Why a member is never deleted.
+    /// Why a member is not deleted.
     pub(crate) fn protection(&self, member: &Resource) -> Option<String> {
-        let owner = ownership::other_owner(member, &self.app.set.id);
-        let owner = owner.map(|owner| format!("it belongs to {owner}"));
-        owner.or_else(|| Some(format!("it has {}", ownership::keep_mark(member)?)))
+        if let Some(owner) = ownership::other_owner(member, &self.app.set.id) {
+            return Some(format!("it belongs to {owner}"));
+        }
+        let rendered_mark = || self.keep_marks.get(&Key::of(member)).cloned();
+        if let Some(mark) = ownership::keep_mark(member).or_else(rendered_mark) {
+            return Some(format!("it has {mark}"));
+        }
+        self.outside_user(member).map(|user| format!("{user}, of another folder, still uses it"))
     }
 
     /// Whether a wave with workloads comes first, one of which may make a kind or a namespace.

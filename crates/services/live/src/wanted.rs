@@ -83,12 +83,14 @@ impl Wanted {
         reply.warnings.iter().map(|text| self.blame(Error::new(text))).collect()
     }
 
-    /// Whether it is a hook that the server refuses to change in place, such as a Job.
+    /// Whether it is a hook that the server refuses to change in place. Nobody is asked first, so
+    /// only a kind that holds no data counts.
     pub(crate) fn must_be_replaced(&self, reply: &Reply) -> bool {
         let is_immutable =
             ["immutable", "may not change"].iter().any(|words| reply.message().contains(words));
         reply.status == 422
             && is_immutable
+            && (self.key.kind.is("batch", "Job") || self.key.kind.is("", "Pod"))
             && order::hook(&self.object).is_some()
             && self.live.as_ref().is_some_and(|live| ownership::keep_mark(live).is_none())
     }

@@ -14,14 +14,19 @@ use crate::parameter_flags::ParameterFlags;
 use crate::terminal;
 
 /// Parameters that leave objects out of a render, though the app still has them.
-const SELECTORS: [&str; 2] = ["helmfile-selectors", "fleet-clusters"];
+const SELECTORS: [&str; 4] =
+    ["helmfile-selectors", "fleet-clusters", "directory-include", "directory-exclude"];
+const CRD_SWITCHES: [&str; 2] = ["helm-skip-crds", "helmfile-skip-crds"];
 
 /// What tells two installations of one folder apart: a parameter, else a variable.
-const INSTANCES: [(&str, &str); 4] = [
+const INSTANCES: [(&str, &str); 7] = [
     ("helm-release-name", "ARGOCD_APP_NAME"),
     ("helmfile-environment", "ARGOCD_ENV_ENV_NAME"),
     ("helm-chart", ""),
     ("helmfile-file", ""),
+    ("kustomize-namespace", ""),
+    ("kustomize-name-prefix", ""),
+    ("kustomize-name-suffix", ""),
 ];
 
 #[derive(Args)]
@@ -74,7 +79,9 @@ impl Target {
             self.applyset.clone().unwrap_or_else(|| set_name(&checkout, &folder, &parameters));
         let selector = SELECTORS.into_iter().find(|name| parameters.get(name).is_some());
         let set = Set::new(namespace.unwrap_or_default(), &name)?;
-        let app = App { folder: folder.clone(), set, only, is_partial: selector.is_some() };
+        let is_on = |name| setting(&checkout, &parameters, (name, "")) == Some("true");
+        let (is_partial, omits_crds) = (selector.is_some(), CRD_SWITCHES.into_iter().any(is_on));
+        let app = App { folder: folder.clone(), set, only, is_partial, omits_crds };
 
         let request = Request { app: folder, parameters, only: None };
         let outcome = checkout.with_host(|host| hydrant_render::render(host, &request));
@@ -129,7 +136,43 @@ fn set_name(checkout: &Checkout, app: &Path, parameters: &Parameters) -> String 
     let inside = work_tree.and_then(|top| folder.strip_prefix(top).ok()).unwrap_or(&folder);
     let inside = inside.to_string_lossy();
     let instances = INSTANCES.into_iter().filter_map(|names| setting(checkout, parameters, names));
-    // A chart's URL or file has its version in it, and a URL may hold a password.
-    let instances = instances.filter(|text| !text.contains("://") && !text.ends_with(".tgz"));
+    let instances = instances.map(without_version);
     Set::name_for(&Vec::from_iter([&*repository, &*inside].into_iter().chain(instances)))
+}
+
+/// Of a URL or a packaged chart, only the name: the version changes, and a URL may hold a password.
+fn without_version(text: &str) -> &str {
+    if !text.contains("://") && !text.ends_with(".tgz") {
+        return text;
+    }
+    let path = text.split(['?', '#']).next().unwrap_or_default().trim_end_matches('/');
+    let file = path.rsplit('/').next().unwrap_or_default();
+    let name = file.split([':', '@']).next().unwrap_or_default().trim_end_matches(".tgz");
+    let starts_version = |&place: &usize| {
+        let major = name[place + 1..].trim_start_matches('v').split_once('.');
+        major.is_some_and(|(major, _)| major.parse::<u64>().is_ok())
+    };
+    &name[..name
+        .match_indices('-')
+        .map(|(place, _)| place)
+        .find(starts_version)
+        .unwrap_or(name.len())]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chart_is_told_apart_by_its_name_alone() {
+        for chart in [
+            "my-3d",
+            "charts/my-3d-1.2.0-rc-1.0.tgz",
+            "https://me:pass@example.com/my-3d-v1.2.0.tgz?key=a/b",
+            "oci://example.com:5000/charts/my-3d:1.2.0",
+            "oci://example.com/my-3d@sha256:00",
+        ] {
+            assert_eq!(without_version(chart), "my-3d", "{chart}");
+        }
+    }
 }

@@ -1,5 +1,8 @@
-use std::fs;
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
+use std::sync::mpsc;
+use std::{fs, thread};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -53,6 +56,7 @@ fn tokens_and_certificates_come_inline_or_from_files() {
         ("{token: hunter2}", "does not accept the user's credentials"),
         ("{token: [hunter2}", "kube/config:11: this is not a valid kubeconfig"),
         ("{token: \"hunter2\\nX: y\"}", "cannot reach"),
+        ("{username: me, password: hunter2}", "password are not supported"),
         ("{auth-provider: {name: oidc}}", "auth-provider is not supported"),
         ("{tokenFile: token, as: nobody, as-groups: [none]}", "User \"nobody\" cannot"),
     ] {
@@ -109,6 +113,47 @@ fn the_servers_certificate_is_checked() {
     site.with_config(&with("tls-server-name: other"), "diff", 2).says("certificate");
     site.with_config(&untrusting(&config), "diff", 2).says("certificate");
     site.with_config(&untrusting(&with("insecure-skip-tls-verify: true")), "diff", 1);
+}
+
+/// A proxy that leads every tunnel to `server`. Gives its address, and the head of each request.
+fn proxy_to(server: String) -> (String, mpsc::Receiver<String>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (address, (sender, heads)) = (listener.local_addr().unwrap().to_string(), mpsc::channel());
+    thread::spawn(move || {
+        for client in listener.incoming().flatten() {
+            let lines = BufReader::new(&client).lines().map_while(Result::ok);
+            let _ =
+                sender.send(Vec::from_iter(lines.take_while(|line| !line.is_empty())).join("\n"));
+            let server = TcpStream::connect(&server).unwrap();
+            let _ = (&client).write_all(b"HTTP/1.1 200 OK\r\n\r\n");
+            for (from, to) in [(&client, &server), (&server, &client)] {
+                let [mut from, mut to] = [from, to].map(|stream| stream.try_clone().unwrap());
+                thread::spawn(move || (io::copy(&mut from, &mut to), to.shutdown(Shutdown::Both)));
+            }
+        }
+    });
+    (address, heads)
+}
+
+#[test]
+fn a_proxy_gets_its_own_login_and_not_the_users() {
+    let Some(site) = Site::new("proxied", &[("app/a.yaml", &map("a"))]) else { return };
+    let server = site.cluster.url().replace("https://", "");
+    let (proxy, heads) = proxy_to(server.clone());
+    let config = site.cluster.config_for(&format!("{{token: {ADMIN_TOKEN}}}"));
+    let through = |scheme: &str| {
+        let line = format!("    proxy-url: {scheme}://me:hunter2@{proxy}\n    server:");
+        config.replace("    server:", &line)
+    };
+    site.with_config(&through("http"), "apply", 0).says("1 created");
+    let head = heads.try_recv().unwrap();
+    assert!(head.starts_with(&format!("CONNECT {server} ")), "{head}");
+    assert!(head.contains(&STANDARD.encode("me:hunter2")) && !head.contains(ADMIN_TOKEN), "{head}");
+
+    let in_url = config.replace("https://", "https://hunter2@");
+    for (config, words) in [(through("socks5"), "only an HTTP proxy"), (in_url, "with no login")] {
+        assert!(!site.with_config(&config, "diff", 2).says(words).err.contains("hunter2"));
+    }
 }
 
 #[test]

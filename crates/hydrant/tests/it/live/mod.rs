@@ -2,8 +2,10 @@
 
 mod access;
 mod engines;
+mod fleet;
 mod order;
 mod owners;
+mod protection;
 mod secrets;
 mod subtree;
 

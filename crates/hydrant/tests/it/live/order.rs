@@ -2,7 +2,7 @@ use super::{Site, eventually, in_wave, map, object};
 
 const POD: &str = "{metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}";
 
-fn crd(group: &str, properties: &str) -> String {
+pub(super) fn crd(group: &str, properties: &str) -> String {
     let schema = format!("{{openAPIV3Schema: {{type: object, properties: {{{properties}}}}}}}");
     let spec = format!(
         "spec: {{group: {group}, scope: Namespaced, names: {{kind: Thing, plural: things}}, \

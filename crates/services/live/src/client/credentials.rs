@@ -1,4 +1,4 @@
-//! Who the user is: a token, a password or a certificate, from the kubeconfig or from its program.
+//! Who the user is: a token or a certificate, from the kubeconfig or from its program.
 
 use std::fs;
 use std::io::{self, IsTerminal};
@@ -34,11 +34,19 @@ impl Credentials {
         let given =
             Self { authorization: authorization(user)?, identity: user.identity()?, expiry: None };
         match &user.exec {
-            Some(exec) if given.authorization.is_none() && given.identity.is_none() => {
+            Some(exec) if given.is_anonymous() => {
                 run(exec, server, limits).context(format_args!("exec {}", exec.command))
+            }
+            _ if given.is_anonymous() && !user.username.is_empty() => {
+                Err(Error::unsupported("a username and password are not supported")
+                    .with_hint("Kubernetes accepts none; use a token, a certificate or exec"))
             }
             _ => Ok(given),
         }
+    }
+
+    fn is_anonymous(&self) -> bool {
+        self.authorization.is_none() && self.identity.is_none()
     }
 }
 
@@ -56,7 +64,7 @@ pub(super) fn impersonation(user: &User) -> Vec<(String, &str)> {
 }
 
 fn authorization(user: &User) -> Result<Option<String>> {
-    let User { token, token_file, username, password, .. } = user;
+    let User { token, token_file, .. } = user;
     if !token_file.is_empty() {
         match fs::read_to_string(token_file) {
             Ok(token) => return Ok(Some(bearer(&token))),
@@ -64,8 +72,7 @@ fn authorization(user: &User) -> Result<Option<String>> {
             Err(_) => {}
         }
     }
-    let basic = || format!("Basic {}", STANDARD.encode(format!("{username}:{password}")));
-    Ok((!token.is_empty()).then(|| bearer(token)).or_else(|| (!username.is_empty()).then(basic)))
+    Ok((!token.is_empty()).then(|| bearer(token)))
 }
 
 fn bearer(token: &str) -> String {

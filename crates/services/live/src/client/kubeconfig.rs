@@ -73,7 +73,6 @@ pub(super) struct User {
     #[serde(rename = "tokenFile")]
     pub(super) token_file: String,
     pub(super) username: String,
-    pub(super) password: String,
     pub(super) exec: Option<Exec>,
     pub(super) auth_provider: Option<Node>,
     #[serde(rename = "as")]

@@ -99,8 +99,12 @@ impl Client {
         let context = Context::load(choice, &variable, limits)?;
         let url = Url::parse(&context.server.server)
             .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https") && url.password().is_none())
-            .ok_or_else(|| error!("context {}: the server is not an HTTPS URL", context.name))?;
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
+            // Messages show the URL.
+            .filter(|url| url.username().is_empty() && url.password().is_none())
+            .ok_or_else(|| {
+                error!("context {}: the server must be an HTTPS URL with no login", context.name)
+            })?;
         let proxy = match context.server.proxy_url.as_str() {
             "" => Proxies::from_variables(variable).for_url(&url).map(str::to_owned),
             given => Some(given.to_owned()),
