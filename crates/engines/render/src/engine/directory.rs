@@ -1,6 +1,6 @@
 //! Plain YAML and JSON files, as Argo CD's `source.directory` reads them.
 
-use hydrant_diag::{Error, Limit, Result, ResultExt, error};
+use hydrant_diag::{Error, Limit, Result, ResultExt, bail, error};
 use hydrant_gostd::glob::Glob;
 use hydrant_host::{Host, Kind, Path, plain_manifests};
 use hydrant_krm::{Resource, resources_of};
@@ -102,13 +102,21 @@ fn read(host: &dyn Host, file: &Path) -> Result<Vec<Resource>> {
     // An encrypted values file is passed over, so it needs no key.
     let plain = if names_an_object { plain_manifests(host, file, content)? } else { content };
     let documents = if file.name().ends_with(".json") {
-        hydrant_yaml::parse_json(&plain, host.limits()).map(|document| vec![document])
+        // Argo CD passes over a JSON file only if it is one map.
+        match hydrant_yaml::parse_json(&plain, host.limits())? {
+            document if document.is_mapping() => Ok(vec![document]),
+            other => bail!("it must hold one object, but holds {}", other.describe(DIALECT)),
+        }
     } else {
         hydrant_yaml::parse_all(&plain, DIALECT, host.limits())
     };
+    let starts_with_object = || {
+        let first = hydrant_yaml::parse_first_filled(&plain, DIALECT, host.limits());
+        first.is_ok_and(|first| first.get_str("kind").is_some_and(|kind| !kind.is_empty()))
+    };
     match documents.and_then(|documents| resources_of(documents, file)) {
         Ok(resources) if resources.iter().all(|one| !one.kind().is_empty()) => Ok(resources),
-        faulty if names_an_object => faulty,
+        faulty if names_an_object || starts_with_object() => faulty,
         // Argo CD passes over values files and the like, even broken ones.
         Ok(_) => skip("it holds no Kubernetes objects"),
         Err(error) => skip(&format!("it holds no Kubernetes objects ({})", error.headline())),
@@ -141,6 +149,21 @@ mod tests {
             "a c"
         );
         assert_eq!(outcome(&host, request(&[recurse, ("directory-exclude", "*.y*ml")])), "b");
+    }
+
+    #[test]
+    fn what_argo_cd_refuses_is_not_passed_over() {
+        for (file, content, expected) in [
+            ("app/a.json", "[", "app/a.json:1: invalid JSON"),
+            ("app/a.json", "[1]", "app/a.json: it must hold one object, but holds a list"),
+            ("app/a.json", "{}\n{}", "app/a.json:2: invalid JSON"),
+            ("app/a.yaml", "kind: Secret\n---\nreplicas: 3\n", "app/a.yaml:"),
+            ("app/a.yaml", "kind: Secret\n---\ndata: [\n", "app/a.yaml:"),
+        ] {
+            let found = outcome(&host_with(&[(file, content)]), request(&[]));
+            assert!(found.starts_with(expected), "{content:?} gives {found:?}");
+        }
+        assert_eq!(outcome(&host_with(&[("app/a.json", r#"{"a": 1}"#)]), request(&[])), "");
     }
 
     #[test]
