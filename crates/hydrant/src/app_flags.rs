@@ -109,6 +109,9 @@ pub(crate) fn inventory(checkout: &Checkout, top: &Path, settings: &Settings) ->
     let outcome = checkout.with_host(|host| hydrant_argocd::discover(host, top, settings));
     let mut inventory = masked(outcome.result?, &outcome.redactor);
     inventory.warnings.extend(outcome.warnings);
+    if inventory.apps.is_empty() {
+        inventory.warnings.push(error!("there is no app at or below {top}"));
+    }
     Ok(inventory)
 }
 

@@ -8,6 +8,28 @@ use hydrant_krm::Resource;
 use crate::checkout::Checkout;
 use crate::terminal;
 
+/// The apps that `declarations` give themselves, without their children.
+pub(crate) fn declared_by(
+    checkout: &Checkout,
+    declarations: &[Resource],
+    settings: &Settings,
+) -> Result<Vec<App>> {
+    let outcome = checkout.with_host(|host| {
+        let mut all = Vec::new();
+        for object in declarations {
+            let apps = App::declared_by(host, object, settings);
+            if apps.is_empty() {
+                let warning = error!("ApplicationSet {} gives no Applications", object.name());
+                host.warn(object.origin.locate(warning));
+            }
+            all.extend(apps);
+        }
+        Ok(all)
+    });
+    terminal::print_warnings(&outcome.warnings, None);
+    outcome.result
+}
+
 /// Those of `apps` whose name one of `patterns` is or matches.
 pub(crate) fn named(mut apps: Vec<App>, patterns: &[String]) -> Result<Vec<App>> {
     let mut globs = Vec::new();
@@ -50,9 +72,6 @@ pub(crate) fn render_all(
     })?;
     if failures > 0 {
         bail!("{failures} of {} apps cannot be rendered", apps.len());
-    }
-    if apps.is_empty() {
-        terminal::print_warning(&error!("there are no Applications to render"));
     }
     Ok(resources)
 }

@@ -3,7 +3,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use hydrant_argocd::App;
 use hydrant_diag::{Result, bail, error};
 use hydrant_krm::Resource;
 use hydrant_render::{Parameters, Request};
@@ -118,14 +117,7 @@ impl Render {
         }
         let settings = self.applications.settings(checkout, defaults)?;
         let apps = if self.apps.is_empty() {
-            let outcome = checkout.with_host(|host| {
-                Ok(declarations
-                    .iter()
-                    .flat_map(|one| App::declared_by(host, one, &settings))
-                    .collect())
-            });
-            terminal::print_warnings(&outcome.warnings, None);
-            outcome.result?
+            applications::declared_by(checkout, declarations, &settings)?
         } else {
             let inventory =
                 app_flags::inventory(checkout, &checkout.path_of(&self.path)?, &settings)?;

@@ -105,6 +105,31 @@ fn an_application_may_be_kept_outside_the_repository() {
 }
 
 #[test]
+fn what_gives_nothing_is_not_passed_over_in_silence() {
+    let set = application("idle", "generators: [{list: {elements: []}}], template: {}");
+    let repo = clone_with(&[
+        (
+            "argo/all.yaml",
+            &(set.replace("Application", "ApplicationSet")
+                + &application("good", "source: {HERE, path: good}")),
+        ),
+        ("good/kustomization.yaml", "resources: [a.yaml]"),
+        ("good/a.yaml", &config_map("a")),
+        ("far/kustomization.yaml", "resources: ['https://example.com/apps.yaml']"),
+        ("notes/a.txt", ""),
+    ]);
+    for (arguments, expected) in [
+        ("render argo/all.yaml", "argo/all.yaml:2: ApplicationSet idle gives no Applications"),
+        ("apps far", "add --search-remote-bases"),
+        ("apps far --search-remote-bases", "far may give more Applications, but fails"),
+        ("apps notes", "there is no app at or below notes"),
+    ] {
+        let text = report(&mut repo.hydrant(&arguments.split(' ').collect::<Vec<_>>()));
+        assert!(text.contains(expected), "{arguments}: {text}");
+    }
+}
+
+#[test]
 fn a_tag_is_rendered_as_git_has_it() {
     let pinned = |name: &str, revision: &str| {
         let settings = "kustomize: {commonLabels: {commit: $ARGOCD_APP_REVISION}}";

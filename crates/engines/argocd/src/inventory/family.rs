@@ -32,12 +32,21 @@ pub(super) struct Family<'a> {
     settings: &'a Settings,
     pub(super) survey: Survey<'a>,
     pub(super) members: Vec<Member>,
+    /// The ApplicationSets that gave nothing, as some declaration has them.
+    pub(super) empty_sets: BTreeSet<String>,
     by_name: BTreeMap<String, Vec<usize>>,
 }
 
 impl<'a> Family<'a> {
     pub(super) fn new(host: &'a dyn Host, settings: &'a Settings, survey: Survey<'a>) -> Self {
-        Self { host, settings, survey, members: Vec::new(), by_name: BTreeMap::new() }
+        Self {
+            host,
+            settings,
+            survey,
+            members: Vec::new(),
+            empty_sets: BTreeSet::new(),
+            by_name: BTreeMap::new(),
+        }
     }
 
     /// Adds the apps that `file` declares. One that cannot be read counts as a broken app.
@@ -56,7 +65,9 @@ impl<'a> Family<'a> {
     ) -> Vec<Mention> {
         let mut mentions = Vec::new();
         for object in objects.iter().filter(|object| is_declaration(object)) {
-            for mut app in App::declared_by(self.host, object, self.settings) {
+            let apps = App::declared_by(self.host, object, self.settings);
+            self.empty_sets.extend(apps.is_empty().then(|| object.name().to_owned()));
+            for mut app in apps {
                 if let Some(declared) = &mut app.declared {
                     declared.parent = parent.map(str::to_owned);
                 }

@@ -14,10 +14,14 @@ pub(super) fn of(
     starts: &[Start],
     deployed: &BTreeSet<&Path>,
 ) -> (Vec<App>, Vec<Warning>) {
-    let (mut seen, mut warnings, mut unsearched) = (BTreeSet::new(), Vec::new(), Vec::new());
+    let (mut seen, mut warnings, mut unsearched) = (BTreeSet::new(), Vec::new(), BTreeSet::new());
+    let mut empty_sets: BTreeSet<_> = family.empty_sets.iter().map(String::as_str).collect();
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     for start in starts {
         for Mention { member: number, declared } in &start.mentions {
+            if let Some(set) = declared.as_ref().and_then(|declared| declared.set.as_deref()) {
+                empty_sets.remove(set);
+            }
             if (declared.is_none() && deployed.contains(&start.path)) || !seen.insert(number) {
                 continue;
             }
@@ -32,21 +36,30 @@ pub(super) fn of(
             by_name.entry(name).or_default().push((&start.path, app));
         }
     }
-    warnings.extend(of_remote_bases(&unsearched));
+    warnings.extend(one_for_all(
+        "remote bases were not searched for Applications",
+        &unsearched,
+        "to download and search those of these apps, add --search-remote-bases",
+    ));
+    warnings.extend(one_for_all(
+        "ApplicationSets that give no Applications",
+        &empty_sets,
+        "check their generators' paths and selectors",
+    ));
     (told_apart(by_name), warnings)
 }
 
-/// One for all, since most remote bases give no Applications.
-fn of_remote_bases(names: &[&str]) -> Option<Warning> {
+/// `message` with the first few of `names`, if there are any.
+fn one_for_all(message: &str, names: &BTreeSet<&str>, hint: &str) -> Option<Warning> {
     const MOST_NAMED: usize = 3;
 
-    let apps = match names.split_at(names.len().min(MOST_NAMED)) {
-        ([], _) => return None,
-        (named, []) => named.join(", "),
-        (named, rest) => format!("{} and {} more", named.join(", "), rest.len()),
+    let first = names.iter().take(MOST_NAMED).copied().collect::<Vec<_>>().join(", ");
+    let warning = match names.len() {
+        0 => return None,
+        1..=MOST_NAMED => error!("{message}: {first}"),
+        all => error!("{message}: {first} and {} more", all - MOST_NAMED),
     };
-    let warning = error!("the remote bases of {apps} were not searched for Applications");
-    Some(warning.with_hint("to download and search them, add --search-remote-bases"))
+    Some(warning.with_hint(hint))
 }
 
 /// Each app comes with the start that leads to it.

@@ -25,7 +25,7 @@ use crate::{App, Settings};
 pub struct Inventory {
     /// In the order of their names.
     pub apps: Vec<App>,
-    /// Of the apps that may give Applications, but could not be rendered or were not.
+    /// Of whatever may have been meant to give Applications, and gave none.
     pub warnings: Vec<Warning>,
     /// Every folder that can be rendered by itself, bases too.
     pub folders: Vec<Folder>,

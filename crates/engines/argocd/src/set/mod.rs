@@ -23,6 +23,7 @@ use self::generators::Generators;
 use self::template::Templater;
 use crate::Settings;
 use crate::fields::{field, is_empty, mapping, mappings, merge_patch, text, warn_of_unknown};
+use crate::source::SourceHost;
 
 const FIELDS: [&str; 10] = [
     "generators",
@@ -44,15 +45,9 @@ pub(crate) fn applications(
     settings: &Settings,
 ) -> Vec<Result<Resource>> {
     let mut all = Vec::new();
-    if let Err(error) = generate(host, set, settings, &mut all) {
+    if let Err(error) = generate(&SourceHost::locating(host, &set.origin), set, settings, &mut all)
+    {
         all = vec![Err(error)];
-    }
-    let context = format!("ApplicationSet {}", set.name());
-    if all.is_empty() {
-        let warning = error!("{context} gives no Applications");
-        host.warn(
-            set.origin.locate(warning.with_hint("check its generators' paths and selectors")),
-        );
     }
     let mut names = BTreeSet::new();
     let mut unique = |application: Resource| match application.name() {
@@ -60,6 +55,7 @@ pub(crate) fn applications(
         name if !names.insert(name.to_owned()) => bail!("two of its Applications are named {name}"),
         _ => Ok(application),
     };
+    let context = format!("ApplicationSet {}", set.name());
     all.into_iter().map(|one| one.and_then(&mut unique).context(&context)).collect()
 }
 

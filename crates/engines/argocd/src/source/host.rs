@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use hydrant_diag::{Result, Warning};
 use hydrant_host::{Budget, Bytes, Command, Entry, Host, Kind, Output, Path, Remote};
+use hydrant_krm::Origin;
 
 use crate::revision::remote_of;
 
@@ -17,6 +18,8 @@ pub(crate) struct SourceHost<'a> {
     /// The pinned commit's root, which takes the place of the repository's.
     pinned: Option<Path>,
     is_quiet: bool,
+    /// The place of a warning that has none.
+    origin: Option<&'a Origin>,
     has_fetched: AtomicBool,
 }
 
@@ -33,6 +36,7 @@ impl<'a> SourceHost<'a> {
             chart: None,
             pinned: None,
             is_quiet: false,
+            origin: None,
             has_fetched: AtomicBool::new(false),
         }
     }
@@ -40,6 +44,10 @@ impl<'a> SourceHost<'a> {
     /// For a render whose warnings nobody asked for.
     pub(crate) fn quiet(base: &'a dyn Host) -> Self {
         Self { is_quiet: true, ..Self::new(base) }
+    }
+
+    pub(crate) fn locating(base: &'a dyn Host, origin: &'a Origin) -> Self {
+        Self { origin: Some(origin), ..Self::new(base) }
     }
 
     pub(crate) fn at(base: &'a dyn Host, commit: Option<&str>) -> Result<Self> {
@@ -178,7 +186,10 @@ impl Host for SourceHost<'_> {
 
     fn warn(&self, warning: Warning) {
         if !self.is_quiet {
-            self.base.warn(warning);
+            self.base.warn(match self.origin {
+                Some(origin) => origin.locate(warning),
+                None => warning,
+            });
         }
     }
 

@@ -106,12 +106,21 @@ fn a_remote_base_is_searched_or_warned_of() {
     let inventory = inventory_of(&host, "", &settings());
     assert_eq!(listed(&inventory), ["root"]);
     let warning = inventory.warnings[0].message();
-    assert_eq!(warning, "the remote bases of root were not searched for Applications");
+    assert_eq!(warning, "remote bases were not searched for Applications: root");
 
     let inventory =
         inventory_of(&host, "", &Settings { searches_remote_bases: true, ..settings() });
     assert!(inventory.warnings.is_empty(), "{:?}", inventory.warnings);
     assert_eq!(listed(&inventory), ["root", "root > web [web]"]);
+}
+
+#[test]
+fn sets_that_give_nothing_share_one_warning() {
+    let spec = "generators: [{git: {HERE, directories: [{path: ./apps/*}]}}], template: {}";
+    let sets = ["a", "b", "c", "d"].map(|name| declaration("ApplicationSet", name, spec));
+    let inventory = check(&[("sets.yaml", &sets.concat())], &["."]);
+    let warnings: Vec<_> = inventory.warnings.iter().map(|warning| warning.message()).collect();
+    assert_eq!(warnings, ["ApplicationSets that give no Applications: a, b, c and 1 more"]);
 }
 
 #[test]

@@ -299,17 +299,15 @@ fn a_generators_values_object_replaces_the_shared_one() {
 }
 
 #[test]
-fn unknown_fields_and_a_set_that_gives_nothing_are_warned_of() {
+fn an_unknown_field_is_warned_of() {
     let spec = "gotemplate: true, template: {},
-        generators: [{git: {HERE, pathPrefix: p, directories: [{path: ./apps/*}]}}]";
-    let (host, apps) = apps_of(spec, Limits::default());
-    assert!(apps.is_empty());
+        generators: [{git: {HERE, pathPrefix: p, directories: [{path: apps/*}]}}]";
+    let (host, _) = apps_of(spec, Limits::default());
     assert_eq!(
         host.warnings().iter().map(|warning| warning.headline()).collect::<Vec<_>>(),
         [
-            "spec.gotemplate is no field that Argo CD knows, and has no effect",
-            "git.pathPrefix is no field that Argo CD knows, and has no effect",
-            "set.yaml:2: ApplicationSet set gives no Applications",
+            "set.yaml:2: spec.gotemplate is no field that Argo CD knows, and has no effect",
+            "set.yaml:2: git.pathPrefix is no field that Argo CD knows, and has no effect",
         ]
     );
 }
