@@ -141,6 +141,10 @@ impl Heap {
     /// Cuts from a new chunk: a large free block if there is one, since its memory is paid for.
     #[cold]
     fn refill(&self, class: usize) -> Option<*mut u8> {
+        // Once the region is used up, most requests come here, and must not pay for a search.
+        if TAKEN_BYTES.load(Relaxed) + CHUNK_BYTES > REGION_BYTES {
+            return None;
+        }
         let size = size_of_class(class);
         let wanted = size.max(CHUNK_BYTES);
         let reuse = |class| Some((self.pop(class)?, size_of_class(class)));
