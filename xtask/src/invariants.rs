@@ -89,7 +89,7 @@ fn every_dependency_is_used() {
 }
 
 #[test]
-fn only_the_sandbox_allows_unsafe_code() {
+fn unsafe_code_is_only_in_the_sandbox_and_the_allocator() {
     for file in rust_files(&project().join("crates")) {
         let is_in = |folder| file.components().any(|name| name.as_os_str() == folder);
         // An oracle in a test is not part of the program.

@@ -1,3 +1,5 @@
+//! A failure: its message, its place and its hint, and how they are printed.
+
 use std::fmt::{self, Display};
 use std::ops::Range;
 

@@ -1,3 +1,5 @@
+//! "Did you mean".
+
 /// The one of `known` that `typed` is most likely a misspelling of.
 pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();

@@ -146,7 +146,7 @@ fn walk(
 }
 
 /// Splits a path at its first `separator` that has no backslash before it.
-pub fn first_step(path: &str, separator: char) -> (Cow<'_, str>, Option<&str>) {
+pub(crate) fn first_step(path: &str, separator: char) -> (Cow<'_, str>, Option<&str>) {
     let mut ends = path.match_indices(separator).map(|(position, _)| position);
     let end = ends.find(|&position| !path[..position].ends_with('\\'));
     let step = &path[..end.unwrap_or(path.len())];

@@ -16,7 +16,7 @@ pub struct Id<'a> {
 
 impl<'a> Id<'a> {
     /// The effective namespace of a cluster-scoped object. Kustomize's targets can match this text.
-    pub const NO_NAMESPACE: &'static str = "_non_namespaceable_";
+    pub(crate) const NO_NAMESPACE: &'static str = "_non_namespaceable_";
 
     /// The identity of a type, with no name or namespace.
     pub fn of_type(api_version: &'a str, kind: &'a str) -> Self {
@@ -25,7 +25,7 @@ impl<'a> Id<'a> {
     }
 
     /// The identity to compare by: no namespace is `default`, and a cluster-scoped kind has
-    /// [`Self::NO_NAMESPACE`] whatever it says.
+    /// a stand-in, whatever it says.
     #[must_use]
     pub fn effective(self, schema: &Schema) -> Self {
         let namespace = match self.namespace {

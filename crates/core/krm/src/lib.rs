@@ -31,7 +31,7 @@ mod schema;
 mod select;
 pub mod transform;
 
-pub use field_spec::{Create, FieldSpec, MOST_STEPS, first_step, visit_fields};
+pub use field_spec::{Create, FieldSpec, MOST_STEPS, visit_fields};
 pub use function::{Call, Finding, Functions, Outcome, Program, Severity, config_map};
 pub use handover::Handover;
 pub use id::Id;

@@ -130,7 +130,7 @@ impl Resource {
         std::iter::once(self.id()).chain(self.previous_ids())
     }
 
-    pub fn original_id(&self) -> Id<'_> {
+    pub(crate) fn original_id(&self) -> Id<'_> {
         self.previous_ids().next().unwrap_or_else(|| self.id())
     }
 

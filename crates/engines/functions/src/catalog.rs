@@ -38,13 +38,13 @@ pub(crate) const BUILTINS: &[Builtin] = &[
         crate::ensure_name_substring::run,
     ),
     builtin("format", &[Release(0, 1, 0)], crate::format::run),
-    builtin("gatekeeper", &[Release(0, 1, 3), Release(0, 2, 1)], crate::policy::gatekeeper),
+    builtin("gatekeeper", &[Release(0, 1, 3), Release(0, 2, 1)], crate::own_crates::gatekeeper),
     builtin("generate-folders", &[Release(0, 1, 1)], crate::config_connector::folders::run),
-    builtin("kubeconform", &[Release(0, 1, 3)], crate::policy::check_schemas),
+    builtin("kubeconform", &[Release(0, 1, 3)], crate::own_crates::check_schemas),
     builtin(
         "kubeval",
         &[Release(0, 1, 2), Release(0, 2, 1), Release(0, 3, 0)],
-        crate::policy::check_schemas,
+        crate::own_crates::check_schemas,
     ),
     builtin("list-setters", &[Release(0, 1, 0)], crate::setter_comments::list),
     builtin("remove-local-config-resources", &[Release(0, 1, 0)], crate::remove_local_config::run),
@@ -67,7 +67,7 @@ pub(crate) const BUILTINS: &[Builtin] = &[
     builtin(
         "starlark",
         &[Release(0, 1, 2), Release(0, 2, 2), Release(0, 3, 0), Release(0, 4, 3), Release(0, 5, 5)],
-        crate::policy::starlark,
+        crate::own_crates::starlark,
     ),
     builtin("upsert-resource", &[Release(0, 2, 3)], crate::upsert_resource::run),
 ];

@@ -17,7 +17,7 @@ mod external;
 mod filter;
 mod format;
 mod kustomization;
-mod policy;
+mod own_crates;
 mod release;
 mod remove_local_config;
 mod render_helm_chart;

@@ -44,11 +44,6 @@ pub fn format_float(value: f64, format: FloatFormat, precision: Option<usize>) -
     text
 }
 
-/// Appends what [`format_float`] gives.
-pub fn append_float(out: &mut Vec<u8>, value: f64, format: FloatFormat, precision: Option<usize>) {
-    out.extend_from_slice(format_float(value, format, precision).as_bytes());
-}
-
 /// Significant digits, and the power of ten of the first.
 struct Digits {
     digits: String,

@@ -4,7 +4,7 @@ mod format;
 mod parse;
 mod quote;
 
-pub use format::{FloatFormat, append_float, format_float};
+pub use format::{FloatFormat, format_float};
 pub use parse::{NumberError, parse_bool, parse_float, parse_int, parse_uint};
 pub use quote::{Charset, append_quoted, can_backquote, quote, quote_rune, unquote, unquote_rune};
 

@@ -134,7 +134,7 @@ impl<'a> Context<'a> {
 
     /// Fails if a string of this size is over the limit. Call it before a big allocation.
     #[inline]
-    pub fn check_size(&self, bytes: usize) -> Result<()> {
+    pub(crate) fn check_size(&self, bytes: usize) -> Result<()> {
         self.limits.check(Limit::OutputBytes, bytes as u64)
     }
 

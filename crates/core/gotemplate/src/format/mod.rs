@@ -44,7 +44,7 @@ pub fn to_string(value: &Value, limits: &Limits) -> Result<Str> {
 }
 
 /// `fmt.Sprint`, which puts a space between two values if neither is a string.
-pub fn sprint(values: &[Value], limits: &Limits) -> Result<Vec<u8>> {
+pub(crate) fn sprint(values: &[Value], limits: &Limits) -> Result<Vec<u8>> {
     let mut out = Vec::new();
     let mut follows_string = true;
     for value in values {
@@ -59,7 +59,7 @@ pub fn sprint(values: &[Value], limits: &Limits) -> Result<Vec<u8>> {
 }
 
 /// `fmt.Sprintln`.
-pub fn sprintln(values: &[Value], limits: &Limits) -> Result<Vec<u8>> {
+pub(crate) fn sprintln(values: &[Value], limits: &Limits) -> Result<Vec<u8>> {
     let mut out = Vec::new();
     for value in values {
         append(&mut out, value, limits)?;

@@ -117,7 +117,7 @@ impl Value {
     }
 
     /// The number, if it is of any integer kind.
-    pub fn as_integer(&self) -> Option<i128> {
+    pub(crate) fn as_integer(&self) -> Option<i128> {
         match self {
             Self::Int(number) | Self::Int64(number) => Some((*number).into()),
             Self::Uint64(number) => Some((*number).into()),
@@ -129,7 +129,7 @@ impl Value {
 
     /// The value behind a named type, or else itself.
     #[must_use]
-    pub fn into_underlying(self) -> Self {
+    pub(crate) fn into_underlying(self) -> Self {
         match &self {
             Self::Object(object) => object.underlying().unwrap_or(self),
             _ => self,

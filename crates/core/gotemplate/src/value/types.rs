@@ -38,7 +38,7 @@ impl Type {
     pub const STRING_MAP: &Self = &Self::new("map[string]string", Element::String);
     pub const ANY_LIST: &Self = &Self::new("[]interface {}", Element::Any);
     pub const STRING_LIST: &Self = &Self::new("[]string", Element::String);
-    pub const INT_LIST: &Self = &Self::new("[]int", Element::Other);
+    pub(crate) const INT_LIST: &Self = &Self::new("[]int", Element::Other);
 
     /// A type without methods.
     pub const fn new(name: &'static str, element: Element) -> Self {

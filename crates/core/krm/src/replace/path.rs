@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use hydrant_diag::{Limits, Result, bail};
 use hydrant_yaml::{Layout, Node, Style};
 
-use crate::field_spec::MOST_STEPS;
+use crate::DIALECT;
+use crate::field_spec::{MOST_STEPS, first_step};
 use crate::select::Pattern;
-use crate::{DIALECT, first_step};
 
 #[derive(Debug, Clone)]
 pub(super) enum Step {

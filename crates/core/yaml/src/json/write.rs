@@ -14,12 +14,7 @@ enum Form {
     Go,
 }
 
-/// Appends compact JSON, with keys in the tree's order.
-pub fn write_json(out: &mut String, node: &Node, dialect: Dialect) -> Result<()> {
-    out.push_str(&to_json(node, dialect)?);
-    Ok(())
-}
-
+/// Compact, with keys in the tree's order.
 pub fn to_json(node: &Node, dialect: Dialect) -> Result<String> {
     write(node, dialect, Form::Compact)
 }

@@ -15,11 +15,6 @@ pub fn from_node<T: DeserializeOwned>(node: &Node, dialect: Dialect) -> Result<T
         .read(std::marker::PhantomData)?)
 }
 
-/// Like [`from_node`], and field names ignore case, as in Go's `encoding/json`.
-pub fn from_node_ignoring_case<T: DeserializeOwned>(node: &Node, dialect: Dialect) -> Result<T> {
-    from_node_fitting(node, dialect, Fit::Declared)
-}
-
 /// How closely a node must match its config type.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fit {
@@ -31,7 +26,7 @@ pub enum Fit {
     Loose,
 }
 
-/// Like [`from_node_ignoring_case`], for a type that a tool reads in more than one way.
+/// Like [`from_node`] under `fit`, and field names ignore case, as in Go's `encoding/json`.
 pub fn from_node_fitting<T: DeserializeOwned>(
     node: &Node,
     dialect: Dialect,

@@ -5,5 +5,5 @@ mod failure;
 mod raw;
 mod ser;
 
-pub use de::{Fit, from_node, from_node_fitting, from_node_ignoring_case};
+pub use de::{Fit, from_node, from_node_fitting};
 pub use ser::to_node;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hydrant_diag::{Limits, Result};
 use hydrant_yaml::{
-    Dialect, Layout, Node, emit, from_node, from_node_ignoring_case, parse_first, to_node,
+    Dialect, Fit, Layout, Node, emit, from_node, from_node_fitting, parse_first, to_node,
 };
 use serde::{Deserialize, Serialize};
 
@@ -59,7 +59,8 @@ fn errors_name_the_line_and_the_field() {
 #[test]
 fn field_names_may_ignore_case() {
     let node = parse("{APPVERSION: a, appversion: b}");
-    assert_eq!(from_node_ignoring_case::<Release>(&node, Dialect::V2).unwrap().app_version, "b");
+    let release: Release = from_node_fitting(&node, Dialect::V2, Fit::Exact).unwrap();
+    assert_eq!(release.app_version, "b");
     assert!(from_node::<Release>(&node, Dialect::V2).is_err());
 }
 

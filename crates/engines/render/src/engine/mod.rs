@@ -67,17 +67,11 @@ impl Engine {
     pub(crate) fn parameters(self) -> &'static [Parameter] {
         match self {
             Self::Fleet => fleet::PARAMETERS,
-
             Self::Helmfile => helmfile::PARAMETERS,
-
             Self::Kcl => kcl::PARAMETERS,
-
             Self::Kustomize => kustomize::PARAMETERS,
-
             Self::Helm => helm::PARAMETERS,
-
             Self::Kpt => &[setters::SETTERS],
-
             Self::Directory => directory::PARAMETERS,
         }
     }
@@ -85,17 +79,11 @@ impl Engine {
     fn render(self, host: &dyn Host, folder: &Path, given: &Parameters) -> Result<Vec<Resource>> {
         match self {
             Self::Fleet => fleet::render(host, folder, given),
-
             Self::Helmfile => helmfile::render(host, folder, given),
-
             Self::Kcl => kcl::render(host, folder, given),
-
             Self::Kustomize => kustomize::render(host, folder, given),
-
             Self::Helm => helm::render(host, folder, given),
-
             Self::Kpt => kpt::render(host, folder, given),
-
             Self::Directory => directory::render(host, folder, given),
         }
     }

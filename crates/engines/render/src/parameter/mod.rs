@@ -19,7 +19,7 @@ pub struct Parameter {
     pub shape: Shape,
     /// One line, without a full stop.
     pub help: &'static str,
-    /// The engines that read it. None means that every app takes it.
+    /// The engines that read it. If there are none, every app takes it.
     pub engines: &'static [Engine],
     pub flag: Option<Flag>,
 }
