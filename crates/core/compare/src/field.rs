@@ -106,8 +106,7 @@ impl<'a> Walk<'a> {
 
 /// By the keys that JSON would have: `yes` and `"true"` are one.
 pub(crate) fn entries(mapping: &Node) -> impl Iterator<Item = (Cow<'_, str>, &Node)> {
-    let pairs = mapping.as_mapping().into_iter().flat_map(|mapping| mapping.pairs());
-    pairs.map(|(key, value)| (key.key_text(DIALECT).unwrap_or_default(), value))
+    mapping.pairs().map(|(key, value)| (key.key_text(DIALECT).unwrap_or_default(), value))
 }
 
 fn are_equal_scalars(old: &Node, new: &Node) -> bool {

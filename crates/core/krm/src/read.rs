@@ -43,9 +43,7 @@ pub fn read_resources(source: &[u8], file: &Path, limits: &Limits) -> Result<Vec
     let mut pending = VecDeque::from(documents);
     let mut resources = Vec::with_capacity(pending.len());
     while let Some(document) = pending.pop_front() {
-        let is_collection = !document.is_scalar();
-        let is_empty = document.items().is_empty() && document.entries().next().is_none();
-        if document.is_null() || (is_collection && is_empty) {
+        if document.is_null() || document.is_empty_collection() {
             continue;
         }
         let resource = resource(document, file)?;

@@ -26,7 +26,7 @@ impl ResourceList {
     }
 
     pub fn from_node(list: &Node) -> Result<Self> {
-        let field = |key| list.get(key).filter(|value| !value.is_null());
+        let field = |key| list.get_non_null(key);
         if let Some(items) = field("items").filter(|items| !items.is_sequence()) {
             return Err(items.error("the items of a ResourceList must be a list"));
         }

@@ -277,7 +277,7 @@ impl Node {
         for item in self.items_mut() {
             item.retype(dialect);
         }
-        for (key, value) in self.as_mapping_mut().into_iter().flat_map(|it| it.pairs_mut()) {
+        for (key, value) in self.pairs_mut() {
             // A key that JSON cannot have keeps its text.
             _ = key.retype_key(dialect);
             key.set_tag(Tag::Str);

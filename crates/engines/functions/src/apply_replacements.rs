@@ -14,7 +14,7 @@ pub(crate) fn run(
     else {
         bail!("its config must be an ApplyReplacements");
     };
-    if let Some(written) = config.get("replacements").filter(|written| !written.is_null()) {
+    if let Some(written) = config.get_non_null("replacements") {
         let replacements: Vec<Replacement> = hydrant_yaml::from_node(written, Dialect::V2)?;
         let targeting =
             if release < Release(0, 1, 2) { Targeting::Kustomize4 } else { Targeting::Current };

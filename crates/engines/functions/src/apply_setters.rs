@@ -37,8 +37,7 @@ impl Setters<'_> {
             return self.set_scalar(node).map_err(|error| error.at_line(node.line()));
         }
         node.items_mut().iter_mut().try_for_each(|item| self.visit(item))?;
-        for (key, value) in node.as_mapping_mut().into_iter().flat_map(|fields| fields.pairs_mut())
-        {
+        for (key, value) in node.pairs_mut() {
             // New items are not visited: a setter's value could hold its own comment.
             if !self.set_list(key, value).map_err(|error| error.at_line(key.line()))? {
                 self.visit(value)?;

@@ -40,12 +40,12 @@ impl<'a> Config<'a> {
     pub(crate) fn entries(self, key: &str) -> Result<BTreeMap<String, String>> {
         match self {
             Self::Map(config) => {
-                let data = config.get("data").into_iter().flat_map(Node::entries);
+                let data = config.entries_at(&["data"]);
                 Ok(data
                     .map(|(key, value)| (key.into(), value.as_str().unwrap_or_default().into()))
                     .collect())
             }
-            Self::Typed(config) => field(config, key).map_or_else(
+            Self::Typed(config) => config.get_non_null(key).map_or_else(
                 || Ok(BTreeMap::new()),
                 |entries| hydrant_yaml::from_node(entries, Dialect::V2).context(key),
             ),
@@ -55,22 +55,19 @@ impl<'a> Config<'a> {
     /// The typed config's field specs under `key` or its older name, and then `defaults`.
     pub(crate) fn field_specs(self, key: &str, defaults: Vec<FieldSpec>) -> Result<Vec<FieldSpec>> {
         let Self::Typed(config) = self else { return Ok(defaults) };
-        let mut specs: Vec<FieldSpec> = match (field(config, key), field(config, "fieldSpecs")) {
-            (Some(_), Some(old)) => {
-                return Err(
-                    old.error(format!("fieldSpecs is the old name of {key}: give only one"))
-                );
-            }
-            (Some(specs), None) | (None, Some(specs)) => {
-                hydrant_yaml::from_node(specs, Dialect::V2).context(key)?
-            }
-            (None, None) => Vec::new(),
-        };
+        let mut specs: Vec<FieldSpec> =
+            match (config.get_non_null(key), config.get_non_null("fieldSpecs")) {
+                (Some(_), Some(old)) => {
+                    return Err(
+                        old.error(format!("fieldSpecs is the old name of {key}: give only one"))
+                    );
+                }
+                (Some(specs), None) | (None, Some(specs)) => {
+                    hydrant_yaml::from_node(specs, Dialect::V2).context(key)?
+                }
+                (None, None) => Vec::new(),
+            };
         specs.extend(defaults);
         Ok(specs)
     }
-}
-
-fn field<'a>(config: &'a Node, key: &str) -> Option<&'a Node> {
-    config.get(key).filter(|value| !value.is_null())
 }

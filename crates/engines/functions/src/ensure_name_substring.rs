@@ -5,7 +5,6 @@ use hydrant_diag::{Result, bail};
 use hydrant_krm::{
     Id, Outcome, Resource, Schema, field_specs, follow_renames, name_references, transform,
 };
-use hydrant_yaml::Node;
 
 use crate::config::Config;
 use crate::{Invocation, depends_on};
@@ -49,12 +48,10 @@ pub(crate) fn run(
 fn affixes(config: Config<'_>) -> Result<(&str, &str)> {
     let (mode, substring) = match config {
         Config::Typed(_) => (config.text("editMode"), config.text("substring")),
-        Config::Map(map) => {
-            match map.get("data").into_iter().flat_map(Node::entries).collect::<Vec<_>>()[..] {
-                [(mode, substring)] => (mode, substring.as_str().unwrap_or_default()),
-                _ => bail!("its ConfigMap must have one key: prepend or append"),
-            }
-        }
+        Config::Map(map) => match map.entries_at(&["data"]).collect::<Vec<_>>()[..] {
+            [(mode, substring)] => (mode, substring.as_str().unwrap_or_default()),
+            _ => bail!("its ConfigMap must have one key: prepend or append"),
+        },
     };
     match mode {
         _ if substring.is_empty() => bail!("the substring is empty"),

@@ -26,11 +26,7 @@ pub(crate) fn run(Invocation { mut items, .. }: Invocation<'_>) -> Result<Outcom
         }
         sort_lists(item)?;
         for field in ["labels", "annotations"] {
-            if item
-                .node
-                .lookup(&["metadata", field])
-                .is_some_and(|all| all.entries().next().is_some())
-            {
+            if item.node.lookup(&["metadata", field]).is_some_and(Node::has_entries) {
                 transform::stringify_metadata(&mut item.node, field);
             }
         }

@@ -136,7 +136,7 @@ impl<'a> Settings<'a> {
 /// As Go's mergo: `spare` gives what is missing, empty, false or zero.
 fn filled(mut value: Node, spare: &Node) -> Node {
     if let Some(fields) = value.as_mapping_mut().filter(|fields| !fields.is_empty()) {
-        for (key, spare) in spare.as_mapping().into_iter().flat_map(|all| all.pairs()) {
+        for (key, spare) in spare.pairs() {
             let own = key.text().and_then(|key| fields.get(key)).cloned();
             fields.insert(key.clone(), filled(own.unwrap_or_default(), spare));
         }

@@ -122,8 +122,7 @@ impl Search<'_> {
         for (index, item) in node.items_mut().iter_mut().enumerate() {
             self.visit(item, &format!("{path}[{index}]"))?;
         }
-        for (key, value) in node.as_mapping_mut().into_iter().flat_map(|fields| fields.pairs_mut())
-        {
+        for (key, value) in node.pairs_mut() {
             let name = key.text().unwrap_or_default();
             let path = &if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
             if !self.put_comment.is_empty() && !value.items().is_empty() && self.has_path(path) {

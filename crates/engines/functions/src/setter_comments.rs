@@ -52,8 +52,7 @@ impl Setters {
             node.comments_mut().line = comment(&format!("kpt-set: {pattern}"));
         }
         node.items_mut().iter_mut().for_each(|item| self.mark(item));
-        for (key, value) in node.as_mapping_mut().into_iter().flat_map(|fields| fields.pairs_mut())
-        {
+        for (key, value) in node.pairs_mut() {
             self.mark(value);
             let items = value.is_sequence().then(|| sorted_items(value));
             let setter = self.lists.iter().find(|(_, values)| Some(values) == items.as_ref());
@@ -111,8 +110,5 @@ fn count(key: &Node, node: &Node, found: &mut BTreeMap<String, (String, usize)>)
         }
     }
     node.items().iter().for_each(|item| count(item, item, found));
-    node.as_mapping()
-        .into_iter()
-        .flat_map(|fields| fields.pairs())
-        .for_each(|(key, value)| count(key, value, found));
+    node.pairs().for_each(|(key, value)| count(key, value, found));
 }

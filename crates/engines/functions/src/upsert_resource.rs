@@ -13,7 +13,7 @@ pub(crate) fn run(
 ) -> Result<Outcome> {
     let Some(config) = config else { bail!("it needs a config: the object to add") };
     let nodes = match config.get_str("kind") {
-        Some("List") => config.get("items").map(|list| list.items()).unwrap_or_default(),
+        Some("List") => config.items_at(&["items"]),
         _ => std::slice::from_ref(config),
     };
     for node in nodes {

@@ -61,14 +61,10 @@ fn severity(constraint: &Resource) -> Option<Severity> {
         return Some(of_action(action));
     }
     let is_here = |point: &Node| matches!(point.get_str("name"), Some("gator.gatekeeper.sh" | "*"));
-    (list(&constraint.node, &["spec", "scopedEnforcementActions"]).iter())
-        .filter(|scoped| list(scoped, &["enforcementPoints"]).iter().any(is_here))
+    (constraint.node.items_at(&["spec", "scopedEnforcementActions"]).iter())
+        .filter(|scoped| scoped.items_at(&["enforcementPoints"]).iter().any(is_here))
         .map(|scoped| of_action(scoped.get_str("action")))
         .min()
-}
-
-fn list<'a>(node: &'a Node, path: &[&str]) -> &'a [Node] {
-    node.lookup(path).map(Node::items).unwrap_or_default()
 }
 
 #[cfg(test)]

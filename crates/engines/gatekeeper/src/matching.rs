@@ -6,8 +6,6 @@ use hydrant_diag::{Result, error};
 use hydrant_krm::Resource;
 use hydrant_yaml::Node;
 
-use crate::list;
-
 pub(crate) fn applies(
     constraint: &Resource,
     item: &Resource,
@@ -24,11 +22,11 @@ pub(crate) fn applies(
     let is_listed = |key| texts(criteria, key).any(|pattern| matches_wildcard(pattern, namespace));
     // An object without a namespace passes every test of one.
     let is_in_namespaces = namespace.is_empty()
-        || (list(criteria, &["namespaces"]).is_empty() || is_listed("namespaces"))
+        || (criteria.items_at(&["namespaces"]).is_empty() || is_listed("namespaces"))
             && !is_listed("excludedNamespaces");
     let name = criteria.get_str("name").filter(|name| !name.is_empty());
     let selects = |key, item| selects(criteria.get(key), item).map_err(|it| constraint.blame(it));
-    if !(has_kind(list(criteria, &["kinds"]), item)
+    if !(has_kind(criteria.items_at(&["kinds"]), item)
         && has_scope
         && is_in_namespaces
         && name.is_none_or(|pattern| matches_wildcard(pattern, item.name()))
@@ -48,12 +46,12 @@ pub(crate) fn applies(
 }
 
 fn texts<'a>(node: &'a Node, key: &str) -> impl Iterator<Item = &'a str> {
-    list(node, &[key]).iter().filter_map(Node::text)
+    node.items_at(&[key]).iter().filter_map(Node::text)
 }
 
 fn has_kind(kinds: &[Node], item: &Resource) -> bool {
-    let allows = |entry, key, value: &str| {
-        list(entry, &[key]).is_empty() || texts(entry, key).any(|it| it == "*" || it == value)
+    let allows = |entry: &Node, key, value: &str| {
+        entry.items_at(&[key]).is_empty() || texts(entry, key).any(|it| it == "*" || it == value)
     };
     kinds.is_empty()
         || (kinds.iter()).any(|entry| {
@@ -74,9 +72,9 @@ fn matches_wildcard(pattern: &str, name: &str) -> bool {
 
 fn selects(selector: Option<&Node>, item: &Resource) -> Result<bool> {
     let Some(selector) = selector else { return Ok(true) };
-    let mut labels = selector.get("matchLabels").into_iter().flat_map(Node::entries);
+    let mut labels = selector.entries_at(&["matchLabels"]);
     let mut is_selected = labels.all(|(key, value)| item.label(key) == value.text());
-    for expression in list(selector, &["matchExpressions"]) {
+    for expression in selector.items_at(&["matchExpressions"]) {
         let label = item.label(expression.get_str("key").unwrap_or_default());
         let is_among_values = texts(expression, "values").any(|value| Some(value) == label);
         is_selected &= match expression.get_str("operator").unwrap_or_default() {

@@ -14,7 +14,7 @@ use regorus::utils::limits::{ExecutionTimerConfig, TimeSource, set_time_source};
 use regorus::{Engine, Value};
 
 use crate::imports::with_full_calls;
-use crate::{deprecated, list, value};
+use crate::{deprecated, value};
 
 const STEPS_IN_A_TICK: NonZeroU32 = NonZeroU32::new(64).expect("it is not zero");
 
@@ -67,7 +67,7 @@ impl<'a> Template<'a> {
         }
         let package =
             engine.add_policy("rego".to_owned(), with_full_calls(rego)).map_err(refused)?;
-        let libraries = Vec::from_iter(list(code, &["libs"]).iter().filter_map(Node::text));
+        let libraries = Vec::from_iter(code.items_at(&["libs"]).iter().filter_map(Node::text));
         for (index, library) in libraries.iter().enumerate() {
             engine
                 .add_policy(format!("libs[{index}]"), with_full_calls(library))
@@ -114,10 +114,11 @@ impl<'a> Template<'a> {
 
 /// The mapping that holds `rego` and `libs`, and the former.
 fn rego_of(template: &Resource) -> Result<(&Node, &str)> {
-    let [target] = list(&template.node, &["spec", "targets"]) else {
+    let [target] = template.node.items_at(&["spec", "targets"]) else {
         return Err(template.error("spec.targets must have exactly one entry"));
     };
-    let code = list(target, &["code"]).iter().filter(|code| code.get_str("engine") == Some("Rego"));
+    let code =
+        target.items_at(&["code"]).iter().filter(|code| code.get_str("engine") == Some("Rego"));
     let mut candidates = [target].into_iter().chain(code.filter_map(|code| code.get("source")));
     let found =
         candidates.find_map(|code| Some((code, code.get_str("rego").filter(|it| !it.is_empty())?)));
@@ -137,7 +138,7 @@ fn rego_error(template: &Resource, cause: impl Display) -> Error {
 }
 
 fn apply_defaults(value: &mut Node, schema: &Node) {
-    for (key, property) in schema.get("properties").into_iter().flat_map(Node::entries) {
+    for (key, property) in schema.entries_at(&["properties"]) {
         if let (Some(default), Some(fields)) = (property.get("default"), value.as_mapping_mut()) {
             fields.get_or_insert_with(key, || default.clone());
         }

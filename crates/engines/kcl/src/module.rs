@@ -72,7 +72,7 @@ impl Module {
     pub(crate) fn parse(text: &[u8], root: &Path) -> Result<Self> {
         let document = parse_toml(text)?;
         let profile: Profile = decode(document.get("profile"))?;
-        let declared = document.get("dependencies").into_iter().flat_map(Node::entries);
+        let declared = document.entries_at(&["dependencies"]);
         let dependencies = declared.map(|(name, node)| {
             Ok((
                 name.to_owned(),

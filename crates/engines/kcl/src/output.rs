@@ -11,7 +11,7 @@ const NAMES_IN_MESSAGE: usize = 5;
 
 /// A program with no public variable gives an empty mapping.
 pub(crate) fn is_nothing(document: &Node) -> bool {
-    document.is_null() || (document.is_mapping() && document.entries().next().is_none())
+    document.is_null() || (document.is_mapping() && !document.has_entries())
 }
 
 /// A list, and a mapping with `items` and no `kind`, give their items.

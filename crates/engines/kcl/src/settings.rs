@@ -66,7 +66,7 @@ impl Settings {
                 "output is not supported, since a render writes no files",
             ));
         }
-        let listed = document.get("kcl_options").filter(|options| !options.is_null());
+        let listed = document.get_non_null("kcl_options");
         if let Some(options) = listed.filter(|options| !options.is_sequence()) {
             return Err(options.error("kcl_options must be a list of key and value"));
         }

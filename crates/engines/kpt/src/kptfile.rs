@@ -94,13 +94,13 @@ impl Kptfile {
     pub(crate) fn from_node(node: &Node) -> Result<Self> {
         check_version(node)?;
         check_field_names(node)?;
-        let pipeline = node.get("pipeline").filter(|pipeline| !pipeline.is_null());
+        let pipeline = node.get_non_null("pipeline");
         let Pipeline { mut mutators, mut validators } = match pipeline {
             Some(pipeline) => hydrant_yaml::from_node(pipeline, DIALECT)?,
             None => Pipeline::default(),
         };
         for (key, functions) in [("mutators", &mut mutators), ("validators", &mut validators)] {
-            let written = node.lookup(&["pipeline", key]).map_or(&[][..], Node::items);
+            let written = node.items_at(&["pipeline", key]);
             functions
                 .iter_mut()
                 .zip(written)

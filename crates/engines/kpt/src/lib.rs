@@ -70,7 +70,7 @@ pub fn render(
 /// kpt keeps its own annotations there, and removes the field with the last of them.
 fn drop_empty_annotations(item: &mut Resource) {
     let annotations = item.node.lookup(&["metadata", "annotations"]);
-    if annotations.is_some_and(|all| all.entries().next().is_none())
+    if annotations.is_some_and(|all| !all.has_entries())
         && let Some(metadata) = item.node.get_mut("metadata")
     {
         metadata.remove("annotations");

@@ -123,7 +123,7 @@ fn inline_config(config_map: &Node) -> Result<Config> {
     if !config_map.is_null() && !config_map.is_mapping() {
         return Err(config_map.error("configMap must be a mapping"));
     }
-    if config_map.entries().next().is_none() {
+    if !config_map.has_entries() {
         return Ok(Config::None);
     }
     let mut data = Node::empty_mapping();

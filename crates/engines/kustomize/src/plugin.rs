@@ -73,7 +73,7 @@ impl Plugin {
         let Some(path) = function.lookup_str(&["exec", "path"]) else {
             return Err(self.config.error("the function needs container.image or exec.path"));
         };
-        let arguments = function.lookup(&["exec", "args"]).map(Node::items).unwrap_or_default();
+        let arguments = function.items_at(&["exec", "args"]);
         let words = [path].into_iter().chain(arguments.iter().filter_map(Node::text));
         Ok(Program::Exec(words.map(str::to_owned).collect()))
     }

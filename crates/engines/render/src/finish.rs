@@ -59,7 +59,7 @@ fn warn_of_typed_metadata(host: &dyn Host, resource: &Resource) {
     for place in PLACES {
         let Some(metadata) = resource.node.lookup(place) else { continue };
         for field in ["labels", "annotations"] {
-            for (key, value) in metadata.get(field).iter().flat_map(|map| map.entries()) {
+            for (key, value) in metadata.entries_at(&[field]) {
                 if !matches!(value.resolve(DIALECT), Some(Scalar::Str(_) | Scalar::Null)) {
                     let (place, found) = (place.join("."), value.describe(DIALECT));
                     let message =

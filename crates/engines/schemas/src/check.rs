@@ -8,8 +8,6 @@ use hydrant_host::Budget;
 use hydrant_krm::{Finding, Resource, Severity};
 use hydrant_yaml::{Dialect, Kind, Node, Scalar};
 
-use crate::list;
-
 /// An object is typed as the cluster will get it: `yes` is not a string.
 const DIALECT: Dialect = Dialect::V2;
 
@@ -108,7 +106,7 @@ impl Checker<'_> {
     fn fields(self, value: &Node, schema: &Node, report: &mut Report) -> Result<()> {
         self.budget.spend(1)?;
         let properties = schema.get("properties");
-        for key in list(schema, &["required"]).iter().filter_map(Node::text) {
+        for key in schema.items_at(&["required"]).iter().filter_map(Node::text) {
             let allows = |flag| properties.and_then(|it| it.lookup(&[key, flag])).is_some();
             let is_given =
                 value.get(key).is_some_and(|field| !field.is_null() || allows("nullable"));
@@ -141,7 +139,7 @@ impl Checker<'_> {
     /// `allOf`, `anyOf`, `oneOf` and `not`. Each branch names only some fields, so none is strict.
     fn alternatives(self, value: &Node, schema: &Node, report: &mut Report) -> Result<()> {
         let lenient = Self { is_strict: false, ..self };
-        for branch in list(schema, &["allOf"]) {
+        for branch in schema.items_at(&["allOf"]) {
             lenient.value(value, branch, report)?;
         }
         for (keyword, allowed, message) in [
@@ -187,7 +185,7 @@ fn expected_type(value: &Node, schema: &Node) -> Option<&'static str> {
 
 /// No message quotes the value, which may be a secret.
 fn check_bounds(value: &Node, schema: &Node, report: &mut Report) -> Result<()> {
-    let choices = list(schema, &["enum"]);
+    let choices = schema.items_at(&["enum"]);
     if !choices.is_empty() && !choices.iter().any(|choice| choice.same_value(value, DIALECT)) {
         report.add(format!("expected one of {choices:?}"));
     }

@@ -60,22 +60,18 @@ pub fn validate(host: &dyn Host, config: Option<&Node>, items: Vec<Resource>) ->
 /// By group, version and kind.
 type Schemas<'a> = HashMap<[&'a str; 3], &'a Node>;
 
-fn list<'a>(node: &'a Node, path: &[&str]) -> &'a [Node] {
-    node.lookup(path).map(Node::items).unwrap_or_default()
-}
-
 fn by_kind<'a>(open_api: &'a Node, items: &'a [Resource]) -> Schemas<'a> {
     let text = |node: &'a Node, path: &[&str]| node.lookup_str(path).unwrap_or_default();
     let mut schemas = Schemas::default();
-    for (_, schema) in open_api.get("definitions").into_iter().flat_map(Node::entries) {
-        for name in list(schema, &["x-kubernetes-group-version-kind"]) {
+    for (_, schema) in open_api.entries_at(&["definitions"]) {
+        for name in schema.items_at(&["x-kubernetes-group-version-kind"]) {
             schemas.insert(["group", "version", "kind"].map(|key| text(name, &[key])), schema);
         }
     }
     for Resource { node, .. } in items.iter().filter(|it| it.kind() == "CustomResourceDefinition") {
         let (group, kind) =
             (text(node, &["spec", "group"]), text(node, &["spec", "names", "kind"]));
-        for version in list(node, &["spec", "versions"]) {
+        for version in node.items_at(&["spec", "versions"]) {
             if let Some(schema) = version.lookup(&["schema", "openAPIV3Schema"]) {
                 schemas.insert([group, text(version, &["name"]), kind], schema);
             }

@@ -100,7 +100,7 @@ fn restore(node: &mut Node, original: &Node) {
         .iter_mut()
         .zip(original.items())
         .for_each(|(item, original)| restore(item, original));
-    for (key, value) in node.as_mapping_mut().into_iter().flat_map(Mapping::pairs_mut) {
+    for (key, value) in node.pairs_mut() {
         if let Some(pair) = key.text().and_then(|key| original.as_mapping()?.get_pair(key)) {
             restore(key, pair.0);
             restore(value, pair.1);

@@ -164,8 +164,7 @@ fn merge_item(
 }
 
 fn key_value(item: &Node, key: &str) -> Text {
-    let value = item.get(key).filter(|value| !value.is_null());
-    value.and_then(Node::shared_text).cloned().unwrap_or_default()
+    item.get_non_null(key).and_then(Node::shared_text).cloned().unwrap_or_default()
 }
 
 /// The distinct identities in order. With several keys, one that lacks a value takes it from

@@ -115,7 +115,7 @@ fn merge_mapping(node: &mut Node, mut patch: Patch<'_>, shape: Shape<'_>) -> Res
     }
     let shape_of = |name: &str| shape.field(name).unless_declared(declared.get(name));
     if let Patch::Given(given) = patch {
-        for (key, value) in given.as_mapping().into_iter().flat_map(|given| given.pairs()) {
+        for (key, value) in given.pairs() {
             let name = key.text().unwrap_or_default();
             if name != DIRECTIVE && !fields.contains_key(name) {
                 let value = adopt(value, shape_of(name)).map_err(|error| within(name, error))?;

@@ -252,9 +252,7 @@ impl Source {
             let Some(child) = path::child(node, &step)? else { bail!("the field is missing") };
             node = child;
         }
-        if node.is_null()
-            || (!node.is_scalar() && node.items().is_empty() && node.entries().next().is_none())
-        {
+        if node.is_null() || node.is_empty_collection() {
             bail!("the field is empty");
         }
         let FieldOptions { delimiter, index, .. } = &self.options;

@@ -53,12 +53,12 @@ impl Schema {
         }
         let mut types = HashMap::default();
         for (_, definition) in definitions.entries() {
-            for kind in definition.get(TYPE_KEY).map_or(&[][..], Node::items) {
+            for kind in definition.items_at(&[TYPE_KEY]) {
                 types.insert(type_key(declared_type(kind)), definition.clone());
             }
         }
         let mut scopes = HashMap::default();
-        for (url, methods) in document.get("paths").into_iter().flat_map(Node::entries) {
+        for (url, methods) in document.entries_at(&["paths"]) {
             let Some(kind) = methods.lookup(&["get", TYPE_KEY]) else { continue };
             let scope = scopes.entry(type_key(declared_type(kind))).or_insert(Scope::Cluster);
             if url.contains("namespaces/{namespace}") {

@@ -64,9 +64,7 @@ impl Positions {
             note(Clue::Namespace(id.namespace));
             pieces(id.name).for_each(&mut note);
         }
-        let entries = |field| {
-            resource.node.lookup(&["metadata", field]).into_iter().flat_map(|map| map.entries())
-        };
+        let entries = |field| resource.node.entries_at(&["metadata", field]);
         for (key, _) in entries("labels") {
             [None, resource.label(key)]
                 .into_iter()

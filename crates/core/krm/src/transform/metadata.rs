@@ -47,7 +47,7 @@ pub fn set_entries(
 /// has none. Kustomize does so whenever it rewrites them.
 pub fn stringify_metadata(object: &mut Node, field: &str) {
     let Some(entries) = object.lookup(&["metadata", field]) else { return };
-    let is_empty = entries.entries().next().is_none();
+    let is_empty = !entries.has_entries();
     let Some(metadata) = object.get_mut("metadata") else { return };
     if is_empty {
         metadata.remove(field);

@@ -166,7 +166,7 @@ impl<'a> Writer<'a> {
 
     fn flow(&mut self, node: &'a Node, parent: Parent) {
         let indent = self.page.inner_indent(parent);
-        let entries = node.as_mapping().into_iter().flat_map(Mapping::pairs);
+        let entries = node.pairs();
         let children = entries.map(|(key, value)| (Some(key), value));
         let mut needs_comma = false;
         self.page.open_bracket(if node.is_mapping() { "{" } else { "[" });

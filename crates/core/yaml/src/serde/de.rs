@@ -6,7 +6,7 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, Visitor};
 
 use super::failure::Failure;
 use super::raw;
-use crate::{Dialect, Kind, Mapping, Node, Scalar};
+use crate::{Dialect, Kind, Node, Scalar};
 
 /// Reads a config type. Errors have the line; `deny_unknown_fields` gives a suggestion.
 /// A field may be a raw [`Node`]. A null field counts as absent, and a `String` takes any scalar.
@@ -62,7 +62,7 @@ impl<'a> Source<'a> {
             return Err(self.mismatch("a mapping"));
         }
         let mut entries: Vec<(&str, _, _)> = Vec::new();
-        for (key, value) in self.node.as_mapping().into_iter().flat_map(Mapping::pairs) {
+        for (key, value) in self.node.pairs() {
             let name = key.text().unwrap_or_default();
             let field = fields.iter().find(|field| **field == name).or_else(|| {
                 fields.iter().find(|field| self.ignores_case && field.eq_ignore_ascii_case(name))

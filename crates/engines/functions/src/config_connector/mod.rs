@@ -29,8 +29,7 @@ fn generated(
 }
 
 fn inherit_annotations(object: &mut Resource, source: &Resource) {
-    let annotations = source.node.lookup(&["metadata", "annotations"]);
-    for (key, value) in annotations.into_iter().flat_map(Node::entries) {
+    for (key, value) in source.node.entries_at(&["metadata", "annotations"]) {
         object.set_annotation(key, value.as_str().unwrap_or_default());
     }
     object.remove_kpt_annotations();

@@ -17,7 +17,7 @@ pub(crate) fn run(Invocation { mut items, .. }: Invocation<'_>) -> Result<Outcom
     for set in items.iter_mut().filter(|item| [item.api_version(), item.kind()] == SET) {
         set.set_annotation(LOCAL_CONFIG, "true");
         let owner = format!("blueprints.cloud.google.com/ProjectServiceSet/{}", set.name());
-        let apis = set.node.lookup(&["spec", "services"]).map(Node::items).unwrap_or_default();
+        let apis = set.node.items_at(&["spec", "services"]);
         if apis.is_empty() {
             return Err(set.error("spec.services must list a service"));
         }

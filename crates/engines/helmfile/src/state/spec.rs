@@ -311,7 +311,7 @@ impl Spec {
             document.remove("context");
         }
         let mut spec: Self = decode(&document)?;
-        let written = document.get("releases").map_or(&[][..], Node::items);
+        let written = document.items_at(&["releases"]);
         for (release, node) in spec.releases.iter_mut().zip(written) {
             release.source = Some(Source { file: file.clone(), line: node.line() });
         }

@@ -177,7 +177,7 @@ impl Generating<'_> {
         }
         inline.retype(Dialect::V2);
         let (mut values, above) = match generator.values_merge.as_str() {
-            "" | "override" | "merge" | "replace" if inline.entries().next().is_none() => {
+            "" | "override" | "merge" | "replace" if !inline.has_entries() => {
                 return from_file(Dialect::V2);
             }
             "replace" => return Ok(inline),

@@ -1,0 +1,140 @@
+//! How and where a node is written: its style, tag, place and comments.
+
+use std::sync::Arc;
+
+use super::{Node, Rare};
+use crate::Text;
+
+/// How a node is written. A collection is `Plain` (a block) or `Flow`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    Plain,
+    SingleQuoted,
+    DoubleQuoted,
+    Literal,
+    Folded,
+    Flow,
+}
+
+/// The type that a scalar is held to, by a tag in the source or by its constructor.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tag {
+    /// A plain scalar is typed by the dialect, and any other is a string.
+    None,
+    Null,
+    Bool,
+    Int,
+    Float,
+    Str,
+    Binary,
+    Timestamp,
+    /// The text is a whole value in JSON. Only [`crate::Reader::with_json_schemas`] gives it.
+    Json,
+}
+
+/// Comments with their `#`, lines joined by `\n`, where go-yaml v3 attaches them.
+///
+/// In `key: value # note` the value has the line comment. The key has the head and foot comments,
+/// and also the line comment if the value is a block collection.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Comments {
+    pub head: String,
+    pub line: String,
+    pub foot: String,
+}
+
+impl Comments {
+    pub fn is_empty(&self) -> bool {
+        self.head.is_empty() && self.line.is_empty() && self.foot.is_empty()
+    }
+}
+
+impl Node {
+    #[inline]
+    pub fn style(&self) -> Style {
+        self.style
+    }
+
+    pub fn set_style(&mut self, style: Style) {
+        self.style = style;
+    }
+
+    #[must_use]
+    #[inline]
+    pub fn with_style(mut self, style: Style) -> Self {
+        self.style = style;
+        self
+    }
+
+    #[inline]
+    pub fn tag(&self) -> Tag {
+        self.tag
+    }
+
+    /// Holds a scalar to a type, and forgets any tag that the source had.
+    pub fn set_tag(&mut self, tag: Tag) {
+        self.tag = tag;
+        if self.written_tag().is_some() {
+            self.rare_mut().written_tag = None;
+        }
+    }
+
+    #[must_use]
+    pub fn with_tag(mut self, tag: Tag) -> Self {
+        self.set_tag(tag);
+        self
+    }
+
+    /// The tag in the source, such as `!!str` or `!Ref`.
+    pub fn written_tag(&self) -> Option<&str> {
+        self.rare.as_ref()?.written_tag.as_deref()
+    }
+
+    pub(crate) fn set_written_tag(&mut self, tag: Text) {
+        self.rare_mut().written_tag = Some(tag);
+    }
+
+    /// The line where it starts, counted from 1. It is 0 for a node that was not parsed.
+    pub fn line(&self) -> usize {
+        self.line as usize
+    }
+
+    /// The column where it starts, counted in bytes from 1.
+    pub fn column(&self) -> usize {
+        self.column.into()
+    }
+
+    #[must_use]
+    #[inline]
+    pub fn at(mut self, line: usize, column: usize) -> Self {
+        self.line = line.try_into().unwrap_or(u32::MAX);
+        self.column = column.try_into().unwrap_or(u16::MAX);
+        self
+    }
+
+    /// An error that names this node's line, if it has one.
+    pub fn error(&self, message: impl Into<String>) -> hydrant_diag::Error {
+        let error = hydrant_diag::Error::new(message);
+        if self.line == 0 { error } else { error.at_line(self.line()) }
+    }
+
+    pub fn comments(&self) -> &Comments {
+        static NONE: Comments =
+            Comments { head: String::new(), line: String::new(), foot: String::new() };
+        self.rare.as_ref().map_or(&NONE, |rare| &rare.comments)
+    }
+
+    pub fn comments_mut(&mut self) -> &mut Comments {
+        &mut self.rare_mut().comments
+    }
+
+    /// Whether it surely has no comments and no written tag.
+    #[inline]
+    pub(crate) fn is_bare(&self) -> bool {
+        self.rare.is_none()
+    }
+
+    fn rare_mut(&mut self) -> &mut Rare {
+        Arc::make_mut(self.rare.get_or_insert_default())
+    }
+}
