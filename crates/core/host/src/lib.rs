@@ -87,6 +87,11 @@ pub trait Host: Sync {
 
     fn variable(&self, name: &str) -> Option<String>;
 
+    /// For a setting, which an empty variable leaves unset.
+    fn non_empty_variable(&self, name: &str) -> Option<String> {
+        self.variable(name).filter(|value| !value.is_empty())
+    }
+
     /// Every variable that an app may see. The render then depends on them all.
     fn variables(&self) -> Vec<(String, String)>;
 

@@ -11,6 +11,13 @@ use hydrant_yaml::Node;
 
 use crate::{Origin, Resource};
 
+/// The annotations that make an object a function's config, the current one first.
+pub const FUNCTION_ANNOTATIONS: [&str; 2] =
+    ["config.kubernetes.io/function", "config.k8s.io/function"];
+
+/// What the comment on a field starts with, if `apply-setters` is to fill it in.
+pub const SETTER_MARK: &str = "# kpt-set: ";
+
 /// Runs functions: built-in ones in this process, and others where the host allows it.
 pub trait Functions {
     /// `Err` means that the function could not run, or could not make sense of its config.

@@ -2,10 +2,10 @@
 //! key, an index may count from the end, and a missing key tests equal to null.
 
 use hydrant_diag::{Limit, Limits, Result, ResultExt, bail, error};
-use hydrant_yaml::{Dialect, Kind, Node, Scalar, Style};
+use hydrant_yaml::{Dialect, Node, Scalar, Style};
 
-use crate::linked::for_each_scalar;
 use crate::transform::stringify_metadata;
+use crate::walk::{for_each_scalar, measure};
 use crate::{DIALECT, Resource, scalar};
 
 /// From here on, Go writes a whole float with an exponent.
@@ -190,19 +190,6 @@ impl Patching<'_> {
         self.copied_nodes += nodes;
         self.limits.check(Limit::AliasNodes, self.copied_nodes)?;
         self.limits.check(Limit::Nesting, depth + path.matches('/').count() as u64)
-    }
-}
-
-/// The number of nodes in a tree, and its depth.
-pub(crate) fn measure(node: &Node) -> (u64, u64) {
-    let add = |(nodes, depth): (u64, u64), child| {
-        let (child_nodes, child_depth) = measure(child);
-        (nodes + child_nodes, depth.max(child_depth + 1))
-    };
-    match node.kind() {
-        Kind::Scalar(_) => (1, 0),
-        Kind::Sequence(items) => items.iter().fold((1, 0), add),
-        Kind::Mapping(fields) => fields.values().fold((1, 0), add),
     }
 }
 

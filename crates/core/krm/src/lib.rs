@@ -30,9 +30,13 @@ pub mod scalar;
 mod schema;
 mod select;
 pub mod transform;
+mod walk;
 
 pub use field_spec::{Create, FieldSpec, MOST_STEPS, visit_fields};
-pub use function::{Call, Finding, Functions, Outcome, Program, Severity, config_map};
+pub use function::{
+    Call, FUNCTION_ANNOTATIONS, Finding, Functions, Outcome, Program, SETTER_MARK, Severity,
+    config_map,
+};
 pub use handover::Handover;
 pub use id::Id;
 pub use inclusion::note_inclusion;

@@ -7,6 +7,7 @@
 use hydrant_yaml::{Kind, Node};
 
 use crate::Resource;
+use crate::walk::for_each_scalar;
 
 /// The value that the copies of each link had when they last agreed.
 #[derive(Debug, Clone, Default)]
@@ -78,12 +79,4 @@ pub(crate) fn unlink(node: &mut Node) {
 
 fn link_of(node: &Node) -> Option<usize> {
     node.column().checked_sub(1).filter(|_| node.line() == 0)
-}
-
-pub(crate) fn for_each_scalar(node: &mut Node, visit: &mut impl FnMut(&mut Node)) {
-    if node.is_scalar() {
-        return visit(node);
-    }
-    node.items_mut().iter_mut().for_each(|item| for_each_scalar(item, visit));
-    node.entries_mut().for_each(|(_, value)| for_each_scalar(value, visit));
 }

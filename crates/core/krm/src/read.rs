@@ -53,11 +53,10 @@ pub fn read_resources(source: &[u8], file: &Path, limits: &Limits) -> Result<Vec
                 pending.extend(items.items().iter().cloned());
             }
             Some(_) => return Err(resource.error("items must be a list")),
-            None if resource.kind().is_empty() => return Err(resource.error("missing kind")),
-            None if resource.name().is_empty() && !is_list => {
-                return Err(resource.error("missing metadata.name"));
+            None => {
+                resource.check_complete()?;
+                resources.push(resource);
             }
-            None => resources.push(resource),
         }
     }
     Ok(resources)

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use hydrant_diag::Error;
+use hydrant_diag::{Error, Result};
 use hydrant_host::Path;
 use hydrant_yaml::{Node, Text};
 
@@ -79,6 +79,11 @@ impl Resource {
     /// An object that starts in `file`, at the line of `node`.
     pub fn new(node: Node, file: Path) -> Self {
         let origin = Origin { file, line: node.line() };
+        Self::with_origin(node, origin)
+    }
+
+    /// An object that is made for what is written at `origin`.
+    pub fn with_origin(node: Node, origin: Origin) -> Self {
         Self { node, origin, included_by: Vec::new(), history: History::default(), placement: None }
     }
 
@@ -172,6 +177,17 @@ impl Resource {
             metadata.remove("annotations");
         }
         removed
+    }
+
+    /// Kustomize needs a kind, and a name for all but a list.
+    pub fn check_complete(&self) -> Result<()> {
+        match self.kind() {
+            "" => Err(self.error("missing kind")),
+            kind if self.name().is_empty() && !kind.ends_with("List") => {
+                Err(self.error("missing metadata.name"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// An error that names this object and where it was defined.

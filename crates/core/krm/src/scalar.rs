@@ -24,16 +24,7 @@ pub fn overwrite_keeping_type(field: &mut Node, text: impl Into<Text>) {
 }
 
 pub(crate) fn type_of(node: &Node) -> Tag {
-    match node.resolve(DIALECT) {
-        None => Tag::None,
-        Some(Scalar::Null) => Tag::Null,
-        Some(Scalar::Bool(_)) => Tag::Bool,
-        Some(Scalar::Int(_) | Scalar::Uint(_)) => Tag::Int,
-        Some(Scalar::Float(_)) => Tag::Float,
-        Some(Scalar::Str(_)) => Tag::Str,
-        Some(Scalar::Timestamp(_)) => Tag::Timestamp,
-        Some(Scalar::Binary(_)) => Tag::Binary,
-    }
+    node.resolve(DIALECT).map_or(Tag::None, Scalar::tag)
 }
 
 /// Whether a transform made it without a type. A parsed scalar has the type of its first text.
@@ -54,7 +45,7 @@ pub fn quote_if_ambiguous(node: &mut Node) {
 /// Gives each `>` block the text that kyaml reads back after printing it, as on every way to JSON.
 /// go-yaml adds a blank line before a line that is indented further.
 pub fn reprint_folded(node: &mut Node) {
-    crate::linked::for_each_scalar(node, &mut reprint_if_folded);
+    crate::walk::for_each_scalar(node, &mut reprint_if_folded);
 }
 
 fn reprint_if_folded(node: &mut Node) {

@@ -2,12 +2,10 @@
 
 use hydrant_diag::{Limits, Result, bail};
 use hydrant_gostd::regexp::{Regexp, quote_meta};
-use hydrant_krm::{DIALECT, Finding, Outcome, Severity};
+use hydrant_krm::{DIALECT, Finding, Outcome, SETTER_MARK, Severity};
 use hydrant_yaml::{Node, Style, Tag};
 
 use crate::Invocation;
-
-pub(crate) const MARK: &str = "# kpt-set: ";
 
 pub(crate) fn run(mut invocation: Invocation<'_>) -> Result<Outcome> {
     let no_values = Node::null();
@@ -52,7 +50,7 @@ impl Setters<'_> {
 
     /// The pattern in the node's comment, if it names a setter that has a value.
     fn pattern<'a>(&self, node: &'a Node) -> Option<Pattern<'a>> {
-        let pattern = Pattern::parse(node.comments().line.strip_prefix(MARK)?.trim());
+        let pattern = Pattern::parse(node.comments().line.strip_prefix(SETTER_MARK)?.trim());
         pattern.names.iter().any(|name| self.value(name).is_some()).then_some(pattern)
     }
 

@@ -1,14 +1,14 @@
 //! remove-local-config-resources.
 
 use hydrant_diag::Result;
-use hydrant_krm::Outcome;
+use hydrant_krm::{LOCAL_CONFIG, Outcome};
 
 use crate::Invocation;
 
 /// Unlike kpt itself, it takes only `true` for local config.
 pub(crate) fn run(Invocation { mut items, .. }: Invocation<'_>) -> Result<Outcome> {
     items.retain(|item| {
-        let mark = item.annotation("config.kubernetes.io/local-config");
+        let mark = item.annotation(LOCAL_CONFIG);
         !mark.is_some_and(|mark| mark.eq_ignore_ascii_case("true"))
     });
     Ok(Outcome::passed(items))

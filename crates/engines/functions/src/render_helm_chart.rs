@@ -92,7 +92,7 @@ impl<'a> Settings<'a> {
                 .to_owned()
         };
         Ok(Release {
-            name: first(&["releaseName", "nameTemplate"], "release-name"),
+            name: first(&["releaseName", "nameTemplate"], Release::DEFAULT_NAME),
             namespace: first(&["namespace"], "default"),
             api_versions: self.list("apiVersions").map(str::to_owned).collect(),
             values: self.values(host, chart, folder)?,

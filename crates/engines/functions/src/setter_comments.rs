@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use hydrant_diag::{Result, bail};
-use hydrant_krm::{DIALECT, Finding, Outcome, Severity};
+use hydrant_krm::{DIALECT, Finding, Outcome, SETTER_MARK, Severity};
 use hydrant_yaml::{Node, Style};
 
 use crate::Invocation;
-use crate::apply_setters::{MARK, Pattern};
+use crate::apply_setters::Pattern;
 use crate::config::Config;
 use crate::search_replace::comment;
 
@@ -99,7 +99,7 @@ pub(crate) fn list(Invocation { items, .. }: Invocation<'_>) -> Result<Outcome> 
 /// A block list has its comment on its `key`.
 fn count(key: &Node, node: &Node, found: &mut BTreeMap<String, (String, usize)>) {
     let commented = if node.is_sequence() && node.style() != Style::Flow { key } else { node };
-    if let Some(pattern) = commented.comments().line.strip_prefix(MARK) {
+    if let Some(pattern) = commented.comments().line.strip_prefix(SETTER_MARK) {
         let pattern = Pattern::parse(pattern.trim());
         for &name in &pattern.names {
             let value = match node.text() {

@@ -1,12 +1,11 @@
 //! upsert-resource: its config, or each item of a List, replaces the same object or is added.
 
 use hydrant_diag::{Result, bail};
-use hydrant_krm::{Id, Outcome, Placement, Resource};
+use hydrant_krm::{FUNCTION_ANNOTATIONS, Id, Outcome, Placement, Resource};
 
 use crate::Invocation;
 
 const TARGET_PATH: &str = "config.kubernetes.io/target-path";
-const FUNCTION_MARKS: [&str; 2] = ["config.kubernetes.io/function", "config.k8s.io/function"];
 
 pub(crate) fn run(
     Invocation { config, caller, folder, mut items, .. }: Invocation<'_>,
@@ -17,11 +16,10 @@ pub(crate) fn run(
         _ => std::slice::from_ref(config),
     };
     for node in nodes {
-        let mut object =
-            Resource { origin: caller.clone(), ..Resource::new(node.clone(), caller.file.clone()) };
+        let mut object = Resource::with_origin(node.clone(), caller.clone());
         let path =
             object.remove_annotation(TARGET_PATH).and_then(|path| path.shared_text().cloned());
-        FUNCTION_MARKS.iter().for_each(|key| drop(object.remove_annotation(key)));
+        FUNCTION_ANNOTATIONS.iter().for_each(|key| drop(object.remove_annotation(key)));
         object.remove_kpt_annotations();
         hydrant_krm::transform::stringify_metadata(&mut object.node, "annotations");
 
@@ -29,7 +27,7 @@ pub(crate) fn run(
             Id { version: "", ..item.id() } == Id { version: "", ..object.id() }
                 && (path.is_none()
                     || path.as_ref() == item.placement.as_ref().map(|placement| &placement.path))
-                && FUNCTION_MARKS.iter().all(|key| item.annotation(key).is_none())
+                && FUNCTION_ANNOTATIONS.iter().all(|key| item.annotation(key).is_none())
         };
         let replaced =
             items.iter_mut().filter(is_same).map(|item| item.node = object.node.clone()).count();

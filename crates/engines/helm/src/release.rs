@@ -34,7 +34,7 @@ pub struct Release {
 impl Default for Release {
     fn default() -> Self {
         Self {
-            name: "release-name".into(),
+            name: Self::DEFAULT_NAME.into(),
             namespace: "default".into(),
             kube_version: None,
             api_versions: Vec::new(),
@@ -52,6 +52,9 @@ impl Default for Release {
 }
 
 impl Release {
+    /// What `helm template` calls a release that has no name.
+    pub const DEFAULT_NAME: &str = "release-name";
+
     pub(crate) fn check_name(&self) -> Result<()> {
         let is_label = |label: &str| {
             let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');

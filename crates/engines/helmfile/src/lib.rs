@@ -64,13 +64,9 @@ struct Planning<'a> {
 
 impl<'a> Planning<'a> {
     fn new(host: &'a dyn Host, options: &'a Options) -> Self {
-        let given = options.environment.clone().or_else(|| variable(host, "HELMFILE_ENVIRONMENT"));
+        let given =
+            options.environment.clone().or_else(|| host.non_empty_variable("HELMFILE_ENVIRONMENT"));
         let environment_name = given.unwrap_or_else(|| state::DEFAULT_ENVIRONMENT.to_owned());
         Self { host, options, environment_name, helpers: template::Helpers::default() }
     }
-}
-
-/// `None` if it is empty.
-fn variable(host: &dyn Host, name: &str) -> Option<String> {
-    host.variable(name).filter(|value| !value.is_empty())
 }

@@ -53,7 +53,8 @@ pub(crate) fn make(planning: &Planning, app: &Path) -> Result<Plan> {
     }
     let call = Call { caller: None, selectors: &selectors, values: &values };
     if !options.only_inline {
-        let written = options.file.clone().or_else(|| crate::variable(host, "HELMFILE_FILE_PATH"));
+        let written =
+            options.file.clone().or_else(|| host.non_empty_variable("HELMFILE_FILE_PATH"));
         let path = match written {
             Some(written) => Some(files::locate(host, app, &written)?),
             None => default_path(host, app)?,

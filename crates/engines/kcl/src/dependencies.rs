@@ -130,9 +130,8 @@ fn remote_of(host: &dyn Host, name: &str, dependency: &Dependency) -> Remote {
             submodules: false,
         };
     }
-    let variable = |name, default: &str| {
-        host.variable(name).filter(|value| !value.is_empty()).unwrap_or_else(|| default.to_owned())
-    };
+    let variable =
+        |name, default: &str| host.non_empty_variable(name).unwrap_or_else(|| default.to_owned());
     let registry = || variable("KPM_REG", "ghcr.io");
     let (place, tag) = match (oci.as_str(), repo.as_str()) {
         ("", "") => {

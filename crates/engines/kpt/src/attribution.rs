@@ -6,7 +6,7 @@ use hydrant_krm::Resource;
 const KEY: &str = "cnrm.cloud.google.com/blueprint";
 
 pub(crate) fn record(host: &dyn Host, item: &mut Resource) {
-    let is_off = || host.variable("KPT_DISABLE_ATTRIBUTION").is_some_and(|value| !value.is_empty());
+    let is_off = || host.non_empty_variable("KPT_DISABLE_ATTRIBUTION").is_some();
     if item.api_version().contains(".cnrm.") && !is_off() {
         item.set_annotation(KEY, &with_function_use(item.annotation(KEY).unwrap_or_default()));
     }

@@ -6,14 +6,12 @@
 use foldhash::HashMap;
 use hydrant_diag::{Error, Result, ResultExt};
 use hydrant_host::{Host, Overlay, Path};
-use hydrant_krm::{Functions, Resource};
+use hydrant_krm::{Functions, Resource, SETTER_MARK};
 use hydrant_yaml::{Layout, Node, Style};
 
 use crate::items::Items;
 use crate::package::{self, Package};
 use crate::run::Runner;
-
-const MARK: &str = "# kpt-set: ";
 
 /// A file with setters, and its parts as they were before them.
 struct Source {
@@ -77,7 +75,7 @@ fn is_yaml(file: &Path) -> bool {
 impl Source {
     fn read(host: &dyn Host, file: &Path, package: &Path) -> Result<Option<Self>> {
         let source = host.read(file)?;
-        if !mentions(&source, MARK) {
+        if !mentions(&source, SETTER_MARK) {
             return Ok(None);
         }
         let text = hydrant_yaml::decode_text(&source).in_file(file)?;
@@ -124,7 +122,7 @@ impl Source {
 }
 
 fn has_setter(line: &str) -> bool {
-    line.contains(MARK) && !line.trim_start().starts_with('#')
+    line.contains(SETTER_MARK) && !line.trim_start().starts_with('#')
 }
 
 /// False for `key:` alone, whose value is on later lines.

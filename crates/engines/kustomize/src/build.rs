@@ -80,9 +80,7 @@ impl<'a> Build<'a> {
         generate::add_hash_suffixes(all, &self.schema)?;
         follow_renames(all, &tables.name_reference, &self.schema)?;
         vars.substitute(all, &tables.var_reference, top.folder.limits())?;
-        for resource in all.iter() {
-            check_complete(resource)?;
-        }
+        all.iter().try_for_each(Resource::check_complete)?;
         all.retain(|resource| self.options.in_pipeline || !resource.is_local_config());
         resources.check_unique(&self.schema)?;
 
@@ -327,14 +325,4 @@ fn as_printed(node: &mut Node, is_in_flow: bool) -> Result<()> {
         node.try_resolve(DIALECT).map_err(|error| Error::new(error.message()))?;
     }
     Ok(())
-}
-
-pub(crate) fn check_complete(resource: &Resource) -> Result<()> {
-    match resource.kind() {
-        "" => Err(resource.error("missing kind")),
-        kind if resource.name().is_empty() && !kind.ends_with("List") => {
-            Err(resource.error("missing metadata.name"))
-        }
-        _ => Ok(()),
-    }
 }

@@ -2,7 +2,7 @@
 //! or of a KRM function.
 
 use hydrant_diag::{Error, Result};
-use hydrant_krm::{Call, DIALECT, Program, Resource};
+use hydrant_krm::{Call, DIALECT, FUNCTION_ANNOTATIONS, Program, Resource};
 use hydrant_yaml::Node;
 use serde::de::DeserializeOwned;
 
@@ -10,8 +10,6 @@ use crate::build::Build;
 use crate::decode;
 use crate::layer::Layer;
 use crate::provenance::{Actor, ORIGIN, Trail};
-
-const FUNCTION_ANNOTATIONS: [&str; 2] = ["config.kubernetes.io/function", "config.k8s.io/function"];
 
 pub(crate) struct Plugin {
     pub config: Resource,

@@ -28,7 +28,7 @@ pub struct Destination<'a> {
 impl Destination<'_> {
     /// The Application's name, without the `namespace_` that Argo CD may put before it.
     pub fn app_name(&self) -> Option<String> {
-        let name = self.variable("ARGOCD_APP_NAME")?;
+        let name = self.host.non_empty_variable("ARGOCD_APP_NAME")?;
         Some(name.split_once('_').map_or(name.as_str(), |(_, name)| name).to_owned())
     }
 
@@ -42,18 +42,17 @@ impl Destination<'_> {
 
     pub fn api_versions(&self) -> Vec<String> {
         let joined = match self.parameters.list(&API_VERSIONS) {
-            [] => self.variable("KUBE_API_VERSIONS").unwrap_or_default(),
+            [] => self.host.non_empty_variable("KUBE_API_VERSIONS").unwrap_or_default(),
             given => given.join(","),
         };
         joined.split(',').filter(|version| !version.is_empty()).map(str::to_owned).collect()
     }
 
     fn text(&self, parameter: &Parameter, variable: &str) -> Option<String> {
-        self.parameters.text(parameter).map(str::to_owned).or_else(|| self.variable(variable))
-    }
-
-    fn variable(&self, name: &str) -> Option<String> {
-        self.host.variable(name).filter(|value| !value.is_empty())
+        self.parameters
+            .text(parameter)
+            .map(str::to_owned)
+            .or_else(|| self.host.non_empty_variable(variable))
     }
 }
 

@@ -5,8 +5,8 @@ use hydrant_yaml::{Layout, Node, Reader};
 
 use super::path::{self, Search, Step};
 use super::{FieldOptions, Targeting};
-use crate::json_patch::measure;
 use crate::scalar::overwrite_keeping_type;
+use crate::walk::measure;
 use crate::{DIALECT, linked};
 
 pub(super) struct Write<'a> {

@@ -20,10 +20,7 @@ fn generated(
         ("metadata", Node::mapping([("name", name.into())])),
         ("spec", spec),
     ]);
-    let mut object = Resource {
-        origin: source.origin.clone(),
-        ..Resource::new(node, source.origin.file.clone())
-    };
+    let mut object = Resource::with_origin(node, source.origin.clone());
     object.set_namespace(source.namespace());
     object
 }

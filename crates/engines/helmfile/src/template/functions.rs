@@ -52,7 +52,7 @@ fn required(message: &Str, value: &Value) -> Result<Value> {
 }
 
 fn required_variable(context: &mut Context, name: &str) -> Result<String> {
-    crate::variable(context.host(), name).ok_or_else(|| error!("the variable {name} is not set"))
+    context.host().non_empty_variable(name).ok_or_else(|| error!("the variable {name} is not set"))
 }
 
 fn host_by_name(_name: &Str) -> Result<Value> {

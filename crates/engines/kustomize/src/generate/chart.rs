@@ -9,9 +9,6 @@ use serde::Deserialize;
 
 use super::{Behavior, Generated, Generating};
 
-/// What `helm template --generate-name` calls a release.
-const DEFAULT_RELEASE: &str = "release-name";
-
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct HelmGlobals {
@@ -209,12 +206,12 @@ fn release_name(generator: &ChartGenerator) -> Result<&str> {
     }
     match (given(&generator.release_name), given(&generator.name_template)) {
         (Some(_), Some(_)) => bail!("a chart takes a releaseName or a nameTemplate, not both"),
-        (name, template) => Ok(name.or(template).unwrap_or(DEFAULT_RELEASE)),
+        (name, template) => Ok(name.or(template).unwrap_or(Release::DEFAULT_NAME)),
     }
 }
 
 fn as_generated(mut resource: Resource) -> Result<(Resource, Behavior)> {
-    crate::build::check_complete(&resource)?;
+    resource.check_complete()?;
     resource.history.from_helm = true;
     Ok((resource, Behavior::Create))
 }

@@ -199,8 +199,7 @@ fn service_account(policy: IamPolicy, place: &Origin) -> Result<Generated> {
 
 fn new_object(kind: &str, name: &str, namespace: &str, place: &Origin) -> Resource {
     let node = Node::mapping([("apiVersion", "v1".into()), ("kind", kind.into())]);
-    let mut resource =
-        Resource { origin: place.clone(), ..Resource::new(node, place.file.clone()) };
+    let mut resource = Resource::with_origin(node, place.clone());
     resource.set_name(name);
     resource.set_namespace(namespace);
     resource

@@ -92,7 +92,7 @@ pub(super) fn render(host: &dyn Host, app: &Path, given: &Parameters) -> Result<
     if given.is_on(&PLUGIN_VARIABLES) {
         return hydrant_helmfile::plugin::render(host, &functions, app, options);
     }
-    let from_variable = || host.variable("ARGOCD_ENV_ENV_NAME").filter(|name| !name.is_empty());
+    let from_variable = || host.non_empty_variable("ARGOCD_ENV_ENV_NAME");
     options.environment = options.environment.or_else(from_variable);
     hydrant_helmfile::render(host, &functions, app, &options)
 }
