@@ -1,10 +1,11 @@
 //! Where a helmfile's paths, patterns and addresses lead.
 
-use hydrant_diag::{Error, Result, ResultExt, error};
+use hydrant_diag::{Result, ResultExt, error};
 use hydrant_gostd::path::Pattern;
-use hydrant_gostd::url::{self, Component};
-use hydrant_host::{Bytes, Host, Kind, Path, Remote, SopsFormat, without_secrets};
+use hydrant_host::{Bytes, Host, Kind, Path, SopsFormat, without_secrets};
 use serde::Deserialize;
+
+use crate::address::parse_address;
 
 /// The folders that relative paths start at.
 #[derive(Clone)]
@@ -94,40 +95,6 @@ fn fetch(host: &dyn Host, written: &str) -> Result<Option<Path>> {
     host.fetch(&remote)?.join(&inside).map(Some)
 }
 
-/// A source in go-getter's spelling, and the path inside it. `None` for a local path.
-pub(crate) fn parse_address(written: &str) -> Result<Option<(Remote, String)>> {
-    let Some((scheme, rest)) = written.split_once("://") else { return Ok(None) };
-    let unsupported = |what: &str| {
-        Error::unsupported(format!("{}: {what} is not supported", without_secrets(written)))
-    };
-    let scheme = match scheme.split_once("::") {
-        Some(("git", scheme)) => scheme,
-        None if matches!(scheme, "http" | "https") => {
-            return Ok(Some((Remote::File { url: written.to_owned() }, String::new())));
-        }
-        _ => return Err(unsupported("this kind of address").with_hint("use git:: or https://")),
-    };
-    let (address, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let (authority, path) = address.split_once('/').unwrap_or((address, ""));
-    let (repository, inside) =
-        path.split_once('@').or_else(|| path.split_once("//")).unwrap_or((path, ""));
-    let (repository, subfolder) = repository.split_once("//").unwrap_or((repository, ""));
-    let mut reference = String::new();
-    for pair in query.split('&').filter(|pair| !pair.is_empty()) {
-        match pair.split_once('=').unwrap_or((pair, "")) {
-            ("ref", escaped) => {
-                let bytes = url::unescape(escaped.as_bytes(), Component::Query)
-                    .map_err(|cause| error!("ref={escaped}: {cause}"))?;
-                reference = String::from_utf8_lossy(&bytes).into_owned();
-            }
-            ("depth" | "cache", _) => {}
-            (name, _) => return Err(unsupported(&format!("the option {name}"))),
-        }
-    }
-    let url = format!("{scheme}://{authority}/{repository}");
-    Ok(Some((Remote::Git { url, reference, submodules: true }, format!("./{subfolder}/{inside}"))))
-}
-
 /// Whether a file is listed under `secrets`, and so must be encrypted.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Secrecy {
@@ -147,30 +114,4 @@ pub(crate) fn read_plain(host: &dyn Host, file: &Path, secrecy: Secrecy) -> Resu
 
 pub(crate) fn is_template(file: &Path) -> bool {
     file.name().ends_with(".gotmpl")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn addresses() {
-        for (written, expected) in [
-            ("a/b.yaml", "local"),
-            ("https://example.com/a.yaml", "https://example.com/a.yaml, "),
-            ("git::https://example.com/a.git@b/c?ref=v%31", "https://example.com/a.git at v1, b/c"),
-            ("git::ssh://git@example.com/a//b?depth=1", "ssh://example.com/a, b"),
-            ("git::https://example.com/a?sshkey=x", "the option sshkey is not supported"),
-            ("s3://bucket/a", "this kind of address is not supported"),
-        ] {
-            let found = match parse_address(written) {
-                Ok(Some((remote, inside))) => {
-                    format!("{remote}, {}", Path::root().child(&inside).as_str())
-                }
-                Ok(None) => "local".to_owned(),
-                Err(error) => error.headline(),
-            };
-            assert!(found.ends_with(expected), "{written}: {found}");
-        }
-    }
 }

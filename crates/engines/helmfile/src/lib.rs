@@ -11,7 +11,9 @@
 //! Helmfile hands values to Helm in temporary files, and rewrites a patched chart on disk to render
 //! it a second time. Both were refused: values and objects stay in memory, and so do secrets.
 
+mod address;
 mod build;
+mod changes;
 mod chartify;
 mod files;
 mod flags;

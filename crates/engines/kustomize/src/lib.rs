@@ -15,6 +15,7 @@ mod decode;
 mod folder;
 mod generate;
 mod git_address;
+mod inline;
 mod kustomization;
 mod layer;
 mod notes;

@@ -8,7 +8,7 @@ use hydrant_gostd::glob::Glob;
 use hydrant_gostd::path::base;
 use hydrant_gotemplate::{Context, Element, List, Map, Receiver, Str, Type, Value, functions};
 
-use crate::functions::to_yaml;
+use crate::functions::encoding::to_yaml;
 
 type Files<'a> = Receiver<&'a Map>;
 

@@ -2,6 +2,7 @@
 
 mod archive;
 mod dependencies;
+mod fields;
 mod folder;
 mod ignore;
 mod load;
@@ -11,13 +12,14 @@ use std::sync::{Arc, OnceLock};
 
 pub use archive::unpack_chart;
 use bytes::Bytes;
+pub(crate) use fields::wrong_type;
 use foldhash::HashMap;
 use hydrant_diag::{Result, ResultExt};
 use hydrant_gotemplate::{Map, Template, Value};
 use hydrant_host::{Host, Path, Remote};
 use hydrant_yaml::Node;
 pub use metadata::Dependency;
-pub(crate) use metadata::{Maintainer, Metadata, is_in_range, wrong_type};
+pub(crate) use metadata::{Maintainer, Metadata, is_in_range};
 
 use crate::HelmVersion;
 use crate::functions::library;

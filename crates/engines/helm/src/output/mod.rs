@@ -1,12 +1,15 @@
 //! From the templates' text to objects: CRDs first, then manifests by kind, then hooks by kind.
 
+mod crds;
 mod exponents;
+mod hooks;
 mod order;
 mod split;
 
 pub(crate) use exponents::warn_of_exponents;
+pub use hooks::HOOK;
+
 use hydrant_diag::{Error, ErrorKind, Result, ResultExt};
-use hydrant_gostd::path::ext;
 use hydrant_gostd::strings::{trim_end_by, trim_space};
 use hydrant_host::{Host, Path};
 use hydrant_krm::{Resource, note_inclusion, resources_of};
@@ -16,20 +19,6 @@ use crate::chart::{CHART_FILE, wrong_type};
 use crate::render::Output;
 use crate::values::Instance;
 use crate::{HelmVersion, Release};
-
-/// The annotation that lists a hook's events.
-pub const HOOK: &str = "helm.sh/hook";
-const TEST_EVENTS: [&str; 2] = ["test", "test-success"];
-const OTHER_EVENTS: [&str; 8] = [
-    "pre-install",
-    "post-install",
-    "pre-delete",
-    "post-delete",
-    "pre-upgrade",
-    "post-upgrade",
-    "pre-rollback",
-    "post-rollback",
-];
 
 struct Document<'a> {
     file: &'a Path,
@@ -56,9 +45,11 @@ pub(crate) fn collect(
                 base_path: &output.base_path,
                 ..Document::parse(&reader, &output.file.path, text)?
             };
-            match document.hook_events() {
+            match hooks::events_of(&document.node) {
                 None => manifests.push(document),
-                Some(events) if keeps_hook(host, &document, &events, release) => {
+                Some(events)
+                    if release.keeps_hook(host, document.kind(), document.file, &events) =>
+                {
                     hooks.push(document)
                 }
                 Some(_) => {}
@@ -78,14 +69,7 @@ pub(crate) fn collect(
     let mut resources = Vec::with_capacity(manifests.len() + hooks.len());
     let top = root.chart.metadata_path().parent();
     if release.include_crds {
-        let mut files = Vec::new();
-        find_crds(host, root, &top, &mut files)?;
-        for (index, (file, text, folder)) in files.iter().enumerate() {
-            let is_last = manifests.is_empty() && index + 1 == files.len();
-            let mut crds = read_crds(&reader, file, text, is_last)?;
-            note_inclusion(&mut crds, &folder.child(CHART_FILE));
-            resources.extend(crds);
-        }
+        resources.extend(crds::collect(host, root, &top, &reader, manifests.is_empty())?);
     }
     for Document { file, base_path, node, .. } in manifests.into_iter().chain(hooks) {
         let first = resources.len();
@@ -117,13 +101,6 @@ impl<'a> Document<'a> {
 
     fn kind(&self) -> &str {
         self.node.get_str("kind").unwrap_or_default()
-    }
-
-    /// `None` unless it is a hook.
-    fn hook_events(&self) -> Option<Vec<String>> {
-        let events = self.node.lookup(&["metadata", "annotations", HOOK])?;
-        let events = events.as_str().unwrap_or_default().split(',');
-        Some(events.map(|event| event.trim().to_lowercase()).collect())
     }
 }
 
@@ -158,33 +135,6 @@ fn check_head(document: &Node) -> Result<()> {
     }
 }
 
-impl Release {
-    /// Whether Helm would print `resource`, for one that no template of a chart made.
-    pub fn keeps(&self, host: &dyn Host, resource: &Resource) -> bool {
-        if resource.annotation(HOOK).is_none() {
-            return true;
-        }
-        let hook = Document {
-            file: &resource.origin.file,
-            base_path: &[],
-            text: &[],
-            node: resource.node.clone(),
-        };
-        hook.hook_events().is_none_or(|events| keeps_hook(host, &hook, &events, self))
-    }
-}
-
-fn keeps_hook(host: &dyn Host, hook: &Document<'_>, events: &[String], release: &Release) -> bool {
-    let is_test = |event: &String| TEST_EVENTS.contains(&event.as_str());
-    let is_known = |event: &&String| is_test(event) || OTHER_EVENTS.contains(&event.as_str());
-    if let Some(unknown) = events.iter().find(|event| !is_known(event)) {
-        let message = format!("a {} is left out: Helm knows no hook {unknown:?}", hook.kind());
-        host.warn(Error::new(message).in_file(hook.file));
-        return false;
-    }
-    !(release.skip_hooks || (release.skip_tests && events.iter().any(is_test)))
-}
-
 /// Kinds that Helm does not know go last, by name. Equal kinds keep their order.
 fn sort_by_kind(documents: &mut [Document<'_>], helm: HelmVersion) {
     documents.sort_by_cached_key(|one| (order::rank(one.kind(), helm), one.kind().to_owned()));
@@ -199,35 +149,4 @@ fn depends_on_final_space(text: &[u8]) -> bool {
     };
     trim_end_by(text, is_line_break).len() != trim_end_by(text, char::is_whitespace).len()
         || memchr::memchr_iter(b'+', text).any(follows_header)
-}
-
-fn find_crds<'a>(
-    host: &dyn Host,
-    instance: &Instance<'a>,
-    folder: &Path,
-    found: &mut Vec<(&'a Path, &'a [u8], Path)>,
-) -> Result<()> {
-    for (file, text) in instance.chart.files(host)? {
-        let is_manifest = [".yaml", ".yml", ".json"]
-            .iter()
-            .any(|known| ext(&file.name).eq_ignore_ascii_case(known));
-        if is_manifest && file.name.starts_with("crds/") {
-            found.push((&file.path, text, folder.clone()));
-        }
-    }
-    instance.subcharts.iter().try_for_each(|subchart| {
-        find_crds(host, subchart, &folder.child("charts").child(subchart.name), found)
-    })
-}
-
-/// Helm prints these files as they are, each with a line break after it.
-fn read_crds(reader: &Reader, file: &Path, text: &[u8], is_last: bool) -> Result<Vec<Resource>> {
-    let documents = if text.ends_with(b"\n") && !depends_on_final_space(text) {
-        reader.all(text)
-    } else {
-        let text = hydrant_yaml::decode_text(text).in_file(file)?;
-        let text = if is_last { text.trim_end() } else { &text };
-        reader.all([text, "\n"].concat())
-    };
-    resources_of(documents.in_file(file)?, file)
 }

@@ -6,7 +6,8 @@ use hydrant_helm::Dependency;
 use hydrant_host::{Host, Path, Remote, RepositoryOptions};
 use hydrant_yaml::Dialect;
 
-use crate::files::{self, Place};
+use crate::address::parse_address;
+use crate::files::Place;
 use crate::state::State;
 use crate::state::spec::{ReleaseSpec, Repository};
 
@@ -49,7 +50,7 @@ impl Repositories {
     ) -> Result<ChartSource> {
         if chart.contains("://") {
             if let Some((git, inside)) =
-                is_getter(chart).then(|| files::parse_address(chart)).transpose()?.flatten()
+                is_getter(chart).then(|| parse_address(chart)).transpose()?.flatten()
             {
                 return Ok(ChartSource::Remote(git, inside));
             }

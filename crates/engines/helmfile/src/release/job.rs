@@ -9,7 +9,8 @@ use hydrant_host::{Bytes, Path, Remote};
 use hydrant_yaml::Node;
 
 use super::charts::{ChartSource, Repositories};
-use crate::chartify::{Changes, Content};
+use crate::changes::Changes;
+use crate::chartify::Content;
 use crate::files::{self, Secrecy};
 use crate::programs::Invocation;
 use crate::references::{self, Resolver};

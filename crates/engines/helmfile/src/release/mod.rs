@@ -9,7 +9,8 @@ use hydrant_gotemplate::{Map, Record, Type, Value};
 use hydrant_yaml::{Dialect, Node};
 
 use crate::state::State;
-use crate::state::spec::{Inherit, Layer, Lists, ReleaseSpec, Source};
+use crate::state::layer::{Layer, Lists};
+use crate::state::spec::{Inherit, ReleaseSpec, Source};
 use crate::{Planning, values};
 
 /// Fields may name each other through a chain of this length.

@@ -3,13 +3,15 @@
 //! Parts are rendered and read one after the other, so each sees the values of those before it.
 
 mod environment;
+pub(crate) mod layer;
 pub(crate) mod spec;
 
 pub(crate) use environment::{Environment, Loader};
 use hydrant_diag::{Error, Result, ResultExt, bail};
 use hydrant_gotemplate::Map;
 use hydrant_host::Path;
-use spec::{Layer, Lists, Spec};
+use layer::{Layer, Lists};
+use spec::Spec;
 
 use crate::Planning;
 use crate::files::{self, Place};

@@ -1,4 +1,4 @@
-//! A helmfile's fields, and how a later layer changes an earlier one.
+//! A helmfile's fields.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +8,7 @@ use hydrant_yaml::{Dialect, Node};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::layer::{Layer, Lists};
 use crate::HelmfileVersion;
 use crate::files::IfMissing;
 
@@ -21,63 +22,6 @@ const NOT_FOR_RENDERING: &str = "atomic cascade cleanupOnFail createNamespace de
     trackMode trackResources trackTimeout unitTests updateStrategy verify verifyTemplate wait \
     waitForJobs waitRetries waitTemplate missingFileHandlerConfig helmBinary kustomizeBinary";
 const FOR_TILLER: &str = "tillerless tillerNamespace tls tlsCACert tlsCert tlsKey context";
-
-/// What a later list does to an earlier one.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Lists {
-    Append,
-    Replace,
-}
-
-/// Merging by the rules of Go's mergo: what is empty or false changes nothing.
-pub(crate) trait Layer {
-    fn cover(&mut self, later: Self, lists: Lists);
-}
-
-impl Layer for String {
-    fn cover(&mut self, later: Self, _: Lists) {
-        if !later.is_empty() {
-            *self = later;
-        }
-    }
-}
-
-impl Layer for bool {
-    fn cover(&mut self, later: Self, _: Lists) {
-        *self |= later;
-    }
-}
-
-impl Layer for IfMissing {
-    fn cover(&mut self, later: Self, _: Lists) {
-        *self = later;
-    }
-}
-
-impl<T: Layer> Layer for Option<T> {
-    fn cover(&mut self, later: Self, lists: Lists) {
-        match (self, later) {
-            (Some(earlier), Some(later)) => earlier.cover(later, lists),
-            (earlier @ None, later) => *earlier = later,
-            (Some(_), None) => {}
-        }
-    }
-}
-
-impl<T> Layer for Vec<T> {
-    fn cover(&mut self, later: Self, lists: Lists) {
-        if lists == Lists::Replace && !later.is_empty() {
-            self.clear();
-        }
-        self.extend(later);
-    }
-}
-
-impl<T> Layer for BTreeMap<String, T> {
-    fn cover(&mut self, later: Self, _: Lists) {
-        self.extend(later);
-    }
-}
 
 /// Declares a section of a helmfile whose fields are all layered.
 macro_rules! layered {

@@ -3,6 +3,7 @@
 mod chart;
 mod data;
 mod hash;
+mod iam;
 mod ksops;
 mod pairs;
 
@@ -10,7 +11,6 @@ use hydrant_diag::{Result, bail};
 use hydrant_gostd::strconv;
 use hydrant_krm::{Origin, Resource, note_inclusion};
 use hydrant_yaml::Node;
-use serde::Deserialize;
 
 pub(crate) use chart::{ChartGenerator, HelmGlobals, LegacyChart};
 use data::DataKind;
@@ -94,7 +94,7 @@ impl Generating<'_> {
                 return self.inflate(&plugin.settings()?, &plugin.settings()?, "");
             }
             Some("IAMPolicyGenerator") => {
-                return service_account(plugin.settings()?, &config.origin);
+                return iam::service_account(plugin.settings()?, &config.origin);
             }
             Some(kind) => bail!("{kind} is not a built-in generator"),
             None if ksops::is_config(config) => {
@@ -166,35 +166,6 @@ fn with_annotated_options(resources: Vec<Resource>) -> Result<Generated> {
         Ok((resource, behavior))
     };
     resources.into_iter().map(read_options).collect()
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct IamPolicy {
-    cloud: String,
-    kubernetes_service: Account,
-    service_account: Account,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Account {
-    name: String,
-    namespace: String,
-    project_id: String,
-}
-
-/// `IAMPolicyGenerator`: a ServiceAccount that is bound to one of Google Cloud.
-fn service_account(policy: IamPolicy, place: &Origin) -> Result<Generated> {
-    if policy.cloud != "gke" {
-        bail!("the cloud of an IAMPolicyGenerator must be gke, not {:?}", policy.cloud);
-    }
-    let Account { name, namespace, .. } = &policy.kubernetes_service;
-    let mut account = new_object("ServiceAccount", name, namespace, place);
-    let Account { name, project_id, .. } = &policy.service_account;
-    let address = format!("{name}@{project_id}.iam.gserviceaccount.com");
-    account.set_annotation("iam.gke.io/gcp-service-account", &address);
-    Ok(vec![(account, Behavior::Create)])
 }
 
 fn new_object(kind: &str, name: &str, namespace: &str, place: &Origin) -> Resource {

@@ -7,8 +7,8 @@ use hydrant_krm::{
 use hydrant_yaml::Node;
 
 use super::Transforming;
-use crate::build::{in_inline_text, inline_resources};
 use crate::folder::File;
+use crate::inline::{in_inline_text, inline_resources};
 use crate::kustomization::Patch;
 use crate::resource_set::Slot;
 

@@ -1,16 +1,18 @@
-//! The walk over a kustomization and its bases, and the steps that end a build.
+//! The walk over a kustomization and its bases.
+
+mod finish;
+mod openapi;
 
 use std::rc::Rc;
 
 use hydrant_diag::{Error, Result, ResultExt, bail};
 use hydrant_host::Host;
-use hydrant_krm::{
-    DIALECT, Functions, Origin, Resource, Schema, follow_renames, note_inclusion, read_resources,
-};
-use hydrant_yaml::{Dialect, Node, Style, Tag};
+use hydrant_krm::{Functions, Origin, Resource, Schema, note_inclusion};
+use hydrant_yaml::Dialect;
 
 use crate::folder::{Entry, Folder};
-use crate::generate::{self, Generating};
+use crate::generate::Generating;
+use crate::inline::inline_resources;
 use crate::layer::Layer;
 use crate::plugin::Plugin;
 use crate::provenance::BuildMetadata;
@@ -18,10 +20,7 @@ use crate::resource_set::ResourceSet;
 use crate::tables::{Tables, merge_shared};
 use crate::transform::Transforming;
 use crate::vars::Vars;
-use crate::{Options, crds, decode, notes, order};
-
-/// The only version of Kubernetes' schema that Kustomize has.
-const BUILT_IN_OPENAPI: &str = "v1.21.2";
+use crate::{Options, crds, decode, notes};
 
 pub(crate) struct Build<'a> {
     pub host: &'a dyn Host,
@@ -71,33 +70,6 @@ impl<'a> Build<'a> {
         gathered.resources.extend(given, &self.schema)?;
         self.gather(&top, &mut gathered)?;
         self.finish(&top, gathered)
-    }
-
-    fn finish(&self, top: &Layer<'_>, gathered: Gathered) -> Result<Vec<Resource>> {
-        let Gathered { mut resources, tables, vars } = gathered;
-        let tables = tables.as_ref().unwrap_or(&self.built_in_tables);
-        let all = resources.all_mut();
-        generate::add_hash_suffixes(all, &self.schema)?;
-        follow_renames(all, &tables.name_reference, &self.schema)?;
-        vars.substitute(all, &tables.var_reference, top.folder.limits())?;
-        all.iter().try_for_each(Resource::check_complete)?;
-        all.retain(|resource| self.options.in_pipeline || !resource.is_local_config());
-        resources.check_unique(&self.schema)?;
-
-        let mut resources = resources.take();
-        order::sort(&mut resources, top.fields.sort_options.as_ref())
-            .map_err(|error| top.place("sortOptions").locate(error))?;
-        for resource in &mut resources {
-            if !self.options.in_pipeline {
-                notes::remove(resource);
-            }
-            self.metadata.finish(resource);
-            resource.break_links();
-            resource.history = Default::default();
-            as_printed(&mut resource.node, false).map_err(|error| resource.blame(error))?;
-            resource.node.retype(DIALECT);
-        }
-        Ok(resources)
     }
 
     fn gather(&mut self, layer: &Layer<'_>, into: &mut Gathered) -> Result<()> {
@@ -246,83 +218,8 @@ impl<'a> Build<'a> {
         }
         Ok(configs.resources.take().into_iter().map(|config| Plugin::new(config, layer)).collect())
     }
-
-    fn choose_schema(&mut self, layer: &Layer<'_>) -> Result<()> {
-        let setting = |key| layer.fields.openapi.get(key);
-        let at_field = |error| layer.place("openapi").locate(error);
-        let file =
-            setting("path").map(|path| layer.folder.read(path)).transpose().map_err(at_field)?;
-        match (file, setting("version").map(String::as_str)) {
-            _ if self.is_schema_chosen => return Ok(()),
-            (None, None | Some("")) => return Ok(()),
-            (None, Some(BUILT_IN_OPENAPI)) => {}
-            (None, Some(other)) => {
-                let message =
-                    format!("openapi version {other} is not built in: only {BUILT_IN_OPENAPI} is");
-                return Err(at_field(Error::new(message)));
-            }
-            (Some(_), Some(_)) => {
-                return Err(at_field(Error::new("openapi takes a path or a version, not both")));
-            }
-            (Some(file), None) => {
-                let document = file.parse(Dialect::V2, layer.folder.limits())?;
-                let custom = Schema::from_openapi(&document).in_file(&file.path)?;
-                self.schema =
-                    if self.has_used_kubernetes_schema { custom.with_kubernetes() } else { custom };
-            }
-        }
-        self.is_schema_chosen = true;
-        Ok(())
-    }
-
-    /// Kustomize turns to its schema for the scope of any kind that it does not know by heart.
-    fn note_kinds(&mut self, resources: &[Resource]) {
-        self.has_used_kubernetes_schema = self.has_used_kubernetes_schema
-            || resources.iter().any(|resource| self.schema.scope(resource.id()).is_none());
-    }
-}
-
-/// The objects in an entry that may be either their text or a path; `None` for a path.
-pub(crate) fn inline_resources(
-    entry: &str,
-    place: &Origin,
-    folder: &Folder<'_>,
-) -> Result<Option<Vec<Resource>>> {
-    match read_resources(entry.as_bytes(), &place.file, folder.limits()) {
-        Ok(mut resources) => {
-            resources.iter_mut().for_each(|resource| resource.origin = place.clone());
-            Ok(Some(resources))
-        }
-        Err(error) if entry.trim().contains('\n') => Err(in_inline_text(&error, place)),
-        Err(_) => Ok(None),
-    }
-}
-
-/// An error in text inside a kustomization counts its lines from that text's start.
-pub(crate) fn in_inline_text(error: &Error, place: &Origin) -> Error {
-    let line = error.line().map(|line| format!("line {line} of the text: ")).unwrap_or_default();
-    place.locate(Error::of_kind(error.kind(), format!("{line}{}", error.message())))
 }
 
 fn reached_from(error: Error, place: &Origin) -> Error {
     error.with_note(place.locate(Error::new("includes it")).headline())
-}
-
-/// What printing does: text in a field that is held to another type fails, the missing value
-/// in `{name: }` becomes an empty string, and a `>` block may gain blank lines.
-fn as_printed(node: &mut Node, is_in_flow: bool) -> Result<()> {
-    if !node.is_scalar() {
-        let is_flow = is_in_flow || node.style() == Style::Flow;
-        node.items_mut().iter_mut().try_for_each(|item| as_printed(item, is_flow))?;
-        return node.entries_mut().try_for_each(|(_, value)| as_printed(value, is_flow));
-    }
-    if is_in_flow && node.text() == Some("") {
-        node.set_value(Node::string(""));
-    } else if !is_in_flow {
-        hydrant_krm::scalar::reprint_folded(node);
-    }
-    if node.tag() != Tag::None {
-        node.try_resolve(DIALECT).map_err(|error| Error::new(error.message()))?;
-    }
-    Ok(())
 }

@@ -1,0 +1,91 @@
+//! The namespace, patches and transformers that go over a release's objects.
+
+use hydrant_diag::{Result, ResultExt, bail};
+use hydrant_host::{Host, Path};
+use hydrant_yaml::{Dialect, Node};
+
+use crate::files::Secrecy;
+use crate::release::job::{Document, Inputs};
+
+/// What is done to a release's objects once they are rendered.
+pub(crate) struct Changes {
+    /// For the objects that have none.
+    pub(crate) namespace: String,
+    /// The patches and transformers, if there are any.
+    pub(crate) kustomization: Option<Node>,
+    /// Where their own paths start.
+    pub(crate) file: Path,
+}
+
+impl Changes {
+    pub(crate) fn read(inputs: &Inputs) -> Result<Self> {
+        let Inputs { planning, state, spec } = *inputs;
+        let read = |entries: &[Node]| inputs.documents(entries, "", Secrecy::Optional);
+        let mut patches = Vec::new();
+        for document in read(&spec.json_patches)? {
+            let written = document.tree(planning.host)?;
+            let mut patch = Node::empty_mapping();
+            patch.insert("target", written.get("target").map(as_strings).unwrap_or_default());
+            match (written.get_str("path"), written.get("patch")) {
+                (Some(path), _) => patch.insert("path", Node::string(path)),
+                (None, Some(steps)) => patch.insert("patch", Node::string(block_text(steps)?)),
+                (None, None) => bail!("an item of jsonPatches has neither patch nor path"),
+            };
+            patches.push(patch);
+        }
+        for document in read(&spec.strategic_merge_patches)? {
+            patches.extend(document.text()?.map(|text| Node::mapping([("patch", text)])));
+        }
+        let mut transformers = Vec::new();
+        for document in read(&spec.transformers)? {
+            transformers.extend(document.text()?);
+        }
+        let is_needed = !patches.is_empty() || !transformers.is_empty();
+        let fields = [("patches", patches), ("transformers", transformers)];
+        Ok(Self {
+            namespace: spec.force_namespace.clone(),
+            kustomization: is_needed
+                .then(|| Node::mapping(fields.map(|(key, items)| (key, Node::sequence(items))))),
+            file: state.file.clone(),
+        })
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.namespace.is_empty() && self.kustomization.is_none()
+    }
+}
+
+/// For what Helmfile reads into fields that are all strings, so that `newTag: 2` is allowed.
+pub(crate) fn as_strings(node: &Node) -> Node {
+    match node.as_str() {
+        Some(text) => Node::string(text),
+        None if node.is_sequence() => Node::sequence(node.items().iter().map(as_strings)),
+        None if node.is_null() => Node::null(),
+        None => Node::mapping(node.entries().map(|(key, value)| (key, as_strings(value)))),
+    }
+}
+
+/// Kustomize takes a text that starts with `[` for JSON.
+fn block_text(node: &Node) -> Result<String> {
+    hydrant_yaml::marshal(node, Dialect::V3, hydrant_yaml::Layout::V3 { indent: 2 })
+}
+
+impl Document {
+    pub(crate) fn tree(&self, host: &dyn Host) -> Result<Node> {
+        match self {
+            Self::Tree(node) => Ok(node.clone()),
+            Self::Text(file, text) => {
+                hydrant_yaml::parse_first(text, Dialect::V3, host.limits()).in_file(file)
+            }
+        }
+    }
+
+    /// A string for a kustomization to hold inline. `None` if it is blank.
+    fn text(&self) -> Result<Option<Node>> {
+        let text = match self {
+            Self::Tree(node) => block_text(node)?,
+            Self::Text(file, text) => hydrant_yaml::decode_text(text).in_file(file)?.into_owned(),
+        };
+        Ok((!text.trim().is_empty()).then(|| Node::string(text)))
+    }
+}
