@@ -1,7 +1,7 @@
 //! What a kustomization may read, and where its entries lead.
 
 use hydrant_diag::{Error, Limit, Limits, Result, ResultExt, bail};
-use hydrant_host::{Bytes, Host, Kind, Path, Remote, plain_manifests};
+use hydrant_host::{Bytes, Host, Kind, Path, Remote, plain_manifests, without_secrets};
 use hydrant_krm::{Resource, read_resources};
 use hydrant_yaml::{Dialect, Node};
 
@@ -103,6 +103,7 @@ impl<'a> Folder<'a> {
         if entry.is_empty() {
             bail!("the entry is empty");
         }
+        self.refuse_address(entry, "a git repository, such as https://HOST/OWNER/NAME//FOLDER")?;
         self.inner(&self.path.join(entry)?, self.restrictor)
     }
 
@@ -136,11 +137,20 @@ impl<'a> Folder<'a> {
             let path = self.host.fetch(&Remote::File { url: entry.to_owned() })?;
             return Ok(File { content: self.host.read(&path)?, path });
         }
+        self.refuse_address(entry, "a file on the web")?;
         match self.find(entry)? {
             (path, Some(Kind::File)) => self.read_local(entry, path),
             (path, Some(_)) => bail!("{path} is a folder, and must be a file"),
             (path, None) => bail!("{path} does not exist"),
         }
+    }
+
+    /// A message about it as a missing path would show its password.
+    fn refuse_address(&self, entry: &str, wanted: &str) -> Result<()> {
+        if entry.contains("://") && !self.has(entry).unwrap_or(false) {
+            bail!("{} is neither a path nor the address of {wanted}", without_secrets(entry));
+        }
+        Ok(())
     }
 
     fn read_local(&self, entry: &str, path: Path) -> Result<File> {

@@ -54,6 +54,21 @@ fn no_restrictor_reaches_outside_the_repository() {
     }
 }
 
+#[test]
+fn a_faulty_address_is_shown_without_its_password() {
+    for kustomization in [
+        "resources: ['oci://me:hunter2@git.test/shop']",
+        "resources: ['git::https://me:hunter2@git.test/shop']",
+        "components: ['https://me:hunter2@git.test/shop']",
+        "patches: [{path: 'ftp://me:hunter2@git.test/shop'}]",
+    ] {
+        let host = host_with(&[("app/kustomization.yaml", kustomization)]);
+        let error = build(&host, "app", &Options::default()).unwrap_err().to_string();
+        assert!(error.contains("://git.test/shop is neither a path nor"), "{error}");
+        assert!(!error.contains("hunter2"), "{error}");
+    }
+}
+
 fn with_checkout(host: MemoryHost) -> MemoryHost {
     let url = "https://git.test/acme/shop".to_owned();
     host.with_remote(Remote::Git { url, reference: "v1".into(), submodules: true }, "checkout")
