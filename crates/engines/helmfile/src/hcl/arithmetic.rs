@@ -4,7 +4,7 @@ use hcl::edit::Ident;
 use hcl::edit::expr::{BinaryOperator, Expression, FuncCall};
 use hcl::eval::Func;
 
-use super::functions::{from_number, number};
+use super::arguments::{from_number, number};
 
 pub(super) const FUNCTIONS: &[(&str, Func)] = &[
     ("_add", |given| from_number(number(&given, 0)? + number(&given, 1)?)),

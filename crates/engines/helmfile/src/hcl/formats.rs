@@ -7,7 +7,7 @@ use hydrant_gostd::regexp::Regexp;
 use hydrant_gostd::time::{Duration, RFC3339, Time};
 use hydrant_gotemplate::Value as StateValue;
 
-use super::functions::{Outcome, argument, number, text};
+use super::arguments::{Outcome, argument, number, text};
 
 const WIDEST_INDENT: f64 = 1024.0;
 

@@ -1,5 +1,6 @@
 //! State values in HCL: `values` blocks, which all files share as `hv`, and each file's `locals`.
 
+mod arguments;
 mod arithmetic;
 mod formats;
 mod functions;

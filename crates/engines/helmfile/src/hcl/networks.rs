@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use hcl::Value;
 use hcl::eval::Func;
 
-use super::functions::{Outcome, mismatch, text};
+use super::arguments::{Outcome, mismatch, text};
 
 pub(super) const FUNCTIONS: &[(&str, Func)] = &[
     ("cidrhost", |given| {

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use hcl::Value;
 use hcl::eval::Func;
 
-use super::functions::{Outcome, list};
+use super::arguments::{Outcome, list};
 
 const LARGEST_PRODUCT: usize = 65_536;
 
