@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use hydrant_diag::{Error, Result, ResultExt, bail, error};
+use hydrant_diag::{Error, Limit, Limits, Result, ResultExt, bail, error};
 use hydrant_gotemplate::{JsonStyle, Map, Value};
 use hydrant_host::{Host, Path};
 use hydrant_yaml::Dialect;
@@ -67,7 +67,7 @@ impl Resolver<'_> {
         let mut resolved = String::new();
         while let Some((before, reference, after)) = find_reference(rest) {
             resolved = resolved + before + &self.as_text(&self.look_up(reference)?)?;
-            self.host.limits().check(hydrant_diag::Limit::OutputBytes, resolved.len() as u64)?;
+            self.host.limits().check(Limit::OutputBytes, resolved.len() as u64)?;
             rest = after;
         }
         Ok((resolved + rest).into())
@@ -108,7 +108,7 @@ impl Resolver<'_> {
         let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
         let whole = match backend {
             "echo" if fragment.is_empty() => Ok(path.trim_end_matches('/').into()),
-            "echo" => Ok(nest(path)),
+            "echo" => nest(path, self.host.limits()),
             "file" | "sops" => self.read(backend, path, query, !fragment.is_empty()),
             _ => return self.ask_program(reference).context(format_args!("{MARK}{backend}")),
         };
@@ -159,10 +159,11 @@ impl Resolver<'_> {
 }
 
 /// `a/b/c` is `{a: {b: c}}`.
-fn nest(path: &str) -> Value {
+fn nest(path: &str, limits: &Limits) -> Result<Value> {
     let mut names = path.trim_end_matches('/').rsplit('/');
+    limits.check(Limit::Nesting, names.clone().skip(1).count() as u64)?;
     let innermost = Value::from(names.next().unwrap_or_default());
-    names.fold(innermost, |inner, name| Map::from_iter([(name, inner)]).into())
+    Ok(names.fold(innermost, |inner, name| Map::from_iter([(name, inner)]).into()))
 }
 
 /// The text before the first reference, the reference without its marks, and the text after it.
@@ -179,4 +180,21 @@ fn find_reference(text: &str) -> Option<(&str, &str, &str)> {
         // An address of one character is none to vals.
         (reference.len() > address + 1).then_some((before, reference, after))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use hydrant_diag::ErrorKind;
+    use hydrant_host::MemoryHost;
+
+    use super::*;
+
+    #[test]
+    fn an_echo_nests_no_deeper_than_the_limit() {
+        let host = MemoryHost::new().with_limits(Limits::default().with(Limit::Nesting, 2));
+        let resolver = Resolver { host: &host, folder: &Path::root() };
+        assert_eq!(resolver.text("ref+echo://a/b/c#/a/b").unwrap(), "c");
+        let error = resolver.text("ref+echo://a/b/c/d#/a/b/c").unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Limit);
+    }
 }
