@@ -17,21 +17,31 @@ use crate::{Change, DIALECT, Strays, changes, pair};
 /// masks all that differs in them.
 pub fn derived_texts(render: &[Resource], other: &[Resource], known: &Redactor) -> Vec<String> {
     let mut pending: Vec<(&Node, &str)> = Vec::new();
+    let mut texts = Vec::new();
     for change in changes(render, other, Strays::PairedByKind) {
         match change {
             Change::Added(_) => {}
             Change::Removed(own) => {
-                let is_body =
-                    |(key, _): &(&str, _)| !["apiVersion", "kind", "metadata"].contains(key);
-                pending.extend(own.node.entries().filter(is_body).map(|(_, value)| (value, "")));
+                let metadata = own.node.get("metadata").into_iter().flat_map(Node::entries);
+                let fields = own.node.entries().chain(metadata).filter(|(key, _)| {
+                    !["apiVersion", "kind", "metadata", "namespace"].contains(key)
+                });
+                pending.extend(fields.map(|(_, value)| (value, "")));
             }
-            Change::Changed { fields, .. } => pending.extend(fields.iter().filter_map(|field| {
-                Some((field.before?, field.after.and_then(Node::text).unwrap_or_default()))
-            })),
+            Change::Changed { fields, .. } => {
+                for field in &fields {
+                    let Some(own) = field.before else { continue };
+                    pending.push((own, field.after.and_then(Node::text).unwrap_or_default()));
+                    let own_key = field.path.last_key().filter(|_| field.after.is_none());
+                    texts.extend(own_key.map(String::from));
+                }
+            }
         }
     }
-    let mut texts = Vec::new();
     while let Some((node, twin)) = pending.pop() {
+        // The other keys are mostly the schema's, and masking `name` would garble every object.
+        let keys = node.entries().map(|(key, _)| key);
+        texts.extend(keys.filter(|key| known.is_part_of_secret(key)).map(String::from));
         let children = node.items().iter().chain(node.entries().map(|(_, value)| value));
         pending.extend(children.map(|child| (child, "")));
         // Masking each `true` would only garble the rest.
@@ -141,6 +151,19 @@ mod tests {
         assert_eq!(texts, ["c2Vj==", "z", "x", "9f8e", "TERCES"]);
         let only_here = derived_texts(&parsed("{kind: B, data: [x]}"), &[], &Redactor::default());
         assert_eq!(only_here, ["x"]);
+    }
+
+    #[test]
+    fn finds_a_secret_in_a_key_and_in_the_name_of_an_object() {
+        let mut known = Redactor::default();
+        known.add_secret(r#"{"ann": {"bob": 1}}"#);
+        let real = parsed(
+            "{kind: A, data: {ANN: {bob: {}, spec: {}}}}\n---
+             {kind: B, metadata: {name: to-ann, namespace: shop, labels: {for: bOb}}}",
+        );
+        let mut texts = derived_texts(&real, &parsed("{kind: A, data: {}}"), &known);
+        texts.sort();
+        assert_eq!(texts, ["ANN", "bOb", "bob", "to-ann"]);
     }
 
     #[test]

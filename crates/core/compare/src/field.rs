@@ -32,6 +32,13 @@ impl FieldPath {
         let is_key = |(step, key): (&Step, &&str)| matches!(step, Step::Key(own) if own == key);
         self.0.len() >= keys.len() && self.0.iter().zip(keys).all(is_key)
     }
+
+    pub(crate) fn last_key(&self) -> Option<&str> {
+        match self.0.last()? {
+            Step::Key(key) => Some(key),
+            Step::Index(_) => None,
+        }
+    }
 }
 
 impl Display for FieldPath {

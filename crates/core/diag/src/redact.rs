@@ -36,6 +36,28 @@ impl Redactor {
         self.files.extend(other.files.iter().cloned());
     }
 
+    /// Whether `text` is a secret, or was cut from one.
+    pub fn is_part_of_secret(&self, text: &str) -> bool {
+        self.secrets.iter().any(|secret| secret.contains(text))
+    }
+
+    /// Also masks each long word of a secret, such as the password in a URL. It is for text in
+    /// which nothing else can find what a template cut out.
+    #[must_use]
+    pub fn with_words(&self) -> Self {
+        let mut wider = self.clone();
+        // A password may hold marks of its own, so the marks of a URL or of JSON also cut alone.
+        let cuts: [fn(char) -> bool; 2] = [
+            |one| !one.is_alphanumeric(),
+            |one| one.is_whitespace() || ":/@=,;&?\"'".contains(one),
+        ];
+        let words = self.secrets.iter().flat_map(|secret| cuts.map(|cut| secret.split(cut)));
+        for word in words.flatten().filter(|word| word.len() >= SHORTEST_INSIDE_WORDS) {
+            wider.add_secret(word);
+        }
+        wider
+    }
+
     /// No error will quote a line of this file.
     pub fn add_file(&mut self, file: String) {
         self.files.insert(file);
@@ -70,10 +92,11 @@ impl Redactor {
     pub fn error(&self, mut error: Error) -> Error {
         let details = &mut *error.0;
         let in_secret_file = details.file.as_ref().is_some_and(|file| self.files.contains(file));
-        details.excerpt.take_if(|quoted| in_secret_file || self.text(&quoted.text) != quoted.text);
+        let wider = self.with_words();
+        details.excerpt.take_if(|quoted| in_secret_file || wider.text(&quoted.text) != quoted.text);
         let texts = [&mut details.message].into_iter().chain(&mut details.notes);
         for text in texts.chain(&mut details.hint) {
-            *text = self.text(text);
+            *text = wider.text(text);
         }
         error
     }
@@ -144,6 +167,13 @@ mod tests {
     #[test]
     fn a_short_secret_is_masked_only_as_a_word() {
         assert_eq!(knowing("42").text("got 42, want 1420"), "got [redacted], want 1420");
+    }
+
+    #[test]
+    fn an_error_shows_no_word_that_was_cut_from_a_secret() {
+        let redactor = knowing("db://app:sw-0rd!@east/ledger_2024");
+        let error = redactor.error(Error::new("app wants a port, and got sw-0rd! and ledger"));
+        assert_eq!(error.message(), "app wants a port, and got [redacted] and [redacted]");
     }
 
     #[test]

@@ -14,8 +14,8 @@ use crate::review::{Pair, Render, Review};
 
 const STRAYS: Strays = Strays::PairedWithoutHash;
 const RANDOM: &str = "[random]";
-const NOT_ALL_MASKED: &str =
-    "it does not render without its secrets, so what a template made of them may not be masked";
+const WITHHELD: &str = "its lines are withheld: it does not render with stand-ins for its secrets, \
+                        so what a template made of them cannot be masked";
 
 /// An app on one side.
 struct Side<'a> {
@@ -101,6 +101,7 @@ fn compare(
         _ => false,
     };
     let mut redactor = review.redactor.clone();
+    let mut can_mask = true;
     for Side { checkout, app, render } in sides.iter_mut().flatten() {
         redactor.merge(&render.outcome.redactor);
         let Ok(objects) = &mut render.outcome.result else { continue };
@@ -110,7 +111,7 @@ fn compare(
                 let derived = derived_texts(objects, &other, &render.outcome.redactor);
                 derived.iter().for_each(|text| redactor.add_secret(text));
             }
-            Some(Err(_)) => warnings.push(NOT_ALL_MASKED.to_owned()),
+            Some(Err(_)) => can_mask = false,
             None => {}
         }
         if render.chance.is_used()
@@ -122,7 +123,13 @@ fn compare(
     }
     warnings.dedup();
     let changes = changes(objects(&sides[0]), objects(&sides[1]), STRAYS);
-    changes.iter().map(|change| describe(change, &redactor)).collect()
+    if can_mask {
+        return changes.iter().map(|change| describe(change, &redactor)).collect();
+    }
+    warnings.push(WITHHELD.to_owned());
+    let redactor = redactor.with_words();
+    let heading = |change| ObjectDiff { diff: String::new(), ..describe(change, &redactor) };
+    changes.iter().map(heading).collect()
 }
 
 fn objects<'a>(side: &'a Option<Side<'_>>) -> &'a [Resource] {

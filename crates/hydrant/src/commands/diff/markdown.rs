@@ -127,5 +127,6 @@ fn object(object: &ObjectDiff) -> String {
     let marks =
         String::from_iter(object.marks.iter().map(|&mark| format!(", **{}**", phrase(mark))));
     let (title, status) = (span(&object.title()), object.status.word());
-    format!("Object {title}: {status}{marks}\n\n{}", block("diff", &object.diff))
+    let lines = if object.diff.is_empty() { String::new() } else { block("diff", &object.diff) };
+    format!("Object {title}: {status}{marks}\n\n{lines}")
 }

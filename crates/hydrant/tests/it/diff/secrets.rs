@@ -99,6 +99,20 @@ fn with_the_key_a_change_is_seen_and_no_form_of_a_secret() {
 }
 
 #[test]
+fn lines_are_withheld_where_a_template_cuts_a_secret_that_stand_ins_lack() {
+    let Some(repo) = repo_with_new_passwords() else { return };
+    let cut = r#"index (splitList ":" .Values.db.password) 1"#;
+    edit(&repo, "chart/templates/db.yaml", ".Values.db.password | upper | trunc 7", cut);
+    sops(&repo, &["set", "chart/secrets.yaml", r#"["db"]["password"]"#, r#""marlin:spike""#]);
+    for format in ["text", "markdown", "json"] {
+        let mut command = repo.hydrant(&["diff", THIS_REPOSITORY, "--output", format]);
+        let text = printed(with_key(&repo, &mut command), 1);
+        assert!(text.contains("its lines are withheld") && text.contains("ConfigMap"), "{text}");
+        assert!(!text.contains("spike"), "{text}");
+    }
+}
+
+#[test]
 fn without_the_key_it_names_the_values_that_it_could_not_see() {
     let Some(repo) = repo_with_new_passwords() else { return };
     let text = diff(&repo, &[THIS_REPOSITORY], 1);
