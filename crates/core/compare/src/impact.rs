@@ -1,6 +1,7 @@
 //! What syncing a change does to a cluster, beyond the object itself.
 
 use hydrant_krm::Resource;
+use hydrant_yaml::Node;
 
 use crate::{Change, DIALECT, FieldChange};
 
@@ -18,6 +19,10 @@ const HOLD_DATA: [(&str, &str); 4] = [
     ("apiextensions.k8s.io", "CustomResourceDefinition"),
 ];
 
+/// They put a manifest on another cluster.
+const WRAP: [(&str, &str); 2] =
+    [("kubernetes.crossplane.io", "Object"), ("kubernetes.m.crossplane.io", "Object")];
+
 /// They replace their pods when `spec.template` changes.
 const ROLL_OUT: [(&str, &str); 5] = [
     ("apps", "Deployment"),
@@ -33,7 +38,9 @@ impl Change<'_> {
         let (deletes, restarts) = match self {
             Self::Added(_) => (false, false),
             Self::Removed(old) => {
-                let has_data = is_one_of(old, &HOLD_DATA) || deletes_claims(old, "whenDeleted");
+                let has_data = is_one_of(old, &HOLD_DATA)
+                    || deletes_claims(old, "whenDeleted")
+                    || wraps_data(old) && !orphans_what_it_manages(old);
                 (has_data && !is_never_pruned(old), false)
             }
             Self::Changed { before, after, fields, .. } => (
@@ -49,6 +56,23 @@ impl Change<'_> {
 fn is_one_of(object: &Resource, types: &[(&str, &str)]) -> bool {
     let id = object.id();
     types.contains(&(id.group, id.kind))
+}
+
+fn wraps_data(object: &Resource) -> bool {
+    let wrapped = |key| object.node.lookup_str(&["spec", "forProvider", "manifest", key]);
+    let Some((api_version, kind)) = wrapped("apiVersion").zip(wrapped("kind")) else {
+        return false;
+    };
+    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    is_one_of(object, &WRAP) && HOLD_DATA.contains(&(group, kind))
+}
+
+/// Whether what a Crossplane resource stands for outlives it.
+pub fn orphans_what_it_manages(object: &Resource) -> bool {
+    let deletes = |policy: &Node| matches!(policy.text(), Some("*" | "Delete"));
+    let policies = object.node.lookup(&["spec", "managementPolicies"]);
+    object.node.lookup_str(&["spec", "deletionPolicy"]) == Some("Orphan")
+        || policies.is_some_and(|policies| !policies.items().iter().any(deletes))
 }
 
 fn restarts_pods(object: &Resource, fields: &[FieldChange<'_>]) -> bool {
@@ -116,6 +140,20 @@ mod tests {
         check("v1", "ConfigMap", "", None, &[]);
         let kept = "metadata: {annotations: {argocd.argoproj.io/sync-options: 'A=b, Prune=false'}}";
         check("v1", "Namespace", kept, None, &[]);
+    }
+
+    #[test]
+    fn pruning_a_wrapper_deletes_what_it_does_not_orphan() {
+        for (kind, policy, expected) in [
+            ("Namespace", "", &[DeletesData][..]),
+            ("Namespace", "deletionPolicy: Orphan", &[]),
+            ("Namespace", "managementPolicies: [Observe, Create]", &[]),
+            ("ConfigMap", "", &[]),
+        ] {
+            let manifest = format!("{{manifest: {{apiVersion: v1, kind: {kind}}}}}");
+            let spec = format!("spec: {{forProvider: {manifest}, {policy}}}");
+            check("kubernetes.m.crossplane.io/v1alpha1", "Object", &spec, None, expected);
+        }
     }
 
     #[test]

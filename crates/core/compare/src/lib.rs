@@ -15,7 +15,7 @@ pub use derived::{derived_texts, replace_derived};
 pub use field::{FieldChange, FieldPath, field_changes};
 use hydrant_krm::Resource;
 use hydrant_yaml::Dialect;
-pub use impact::Impact;
+pub use impact::{Impact, orphans_what_it_manages};
 pub use lines::printable;
 pub use pair::has_hashed_name;
 pub use unified::{colored, unified};

@@ -1,10 +1,10 @@
 //! From one plan to the next. A change names fields and never shows their values.
 
 use foldhash::{HashMap, HashSet};
-use hydrant_compare::{FieldChange, field_changes};
+use hydrant_compare::{FieldChange, field_changes, orphans_what_it_manages};
 use hydrant_krm::{Id, Resource};
 
-use super::{Cluster, Part, Plan, is_kept, subject};
+use super::{Cluster, Part, Plan, subject};
 use crate::crossplane::WAVE;
 
 const MOST_FIELDS: usize = 5;
@@ -94,7 +94,7 @@ impl<'a> Changes<'a> {
         for part in &old.parts {
             let Some(addon) = part.addon else { continue };
             for object in &part.objects {
-                if !staying.contains(&wrapper_id(object)) && !is_kept(object) {
+                if !staying.contains(&wrapper_id(object)) && !orphans_what_it_manages(object) {
                     let subject = subject(object);
                     let is_renamed = wanted.get_or_insert_with(all_wanted).contains(&subject);
                     self.uninstalls.push(Uninstall {
@@ -145,7 +145,7 @@ fn differences(old: &Part<'_>, new: &Part<'_>) -> Vec<String> {
         }
     }
     for object in old.objects.iter().filter(|object| unpaired.contains_key(&wrapper_id(object))) {
-        details.push(left(format!("drops {}", subject(object)), is_kept(object)));
+        details.push(left(format!("drops {}", subject(object)), orphans_what_it_manages(object)));
     }
     details
 }

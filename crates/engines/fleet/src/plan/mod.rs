@@ -6,6 +6,7 @@
 mod changes;
 
 use foldhash::{HashMap, HashSet};
+use hydrant_compare::orphans_what_it_manages;
 use hydrant_krm::{Id, Resource};
 
 pub use self::changes::{Change, Changes, Effect, Uninstall};
@@ -95,21 +96,13 @@ impl Part<'_> {
     }
 
     pub fn is_kept(&self) -> bool {
-        self.objects.iter().all(|object| is_kept(object))
+        self.objects.iter().all(|object| orphans_what_it_manages(object))
     }
 }
 
 fn wanted<'a>(object: &'a Resource, path: &[&str]) -> &'a str {
     let fields = object.node.lookup(&["spec", "forProvider"]);
     fields.and_then(|fields| fields.lookup_str(path)).unwrap_or_default()
-}
-
-/// Whether what it wraps outlives it.
-fn is_kept(object: &Resource) -> bool {
-    let deletes = |policy: &hydrant_yaml::Node| matches!(policy.text(), Some("*" | "Delete"));
-    let policies = object.node.lookup(&["spec", "managementPolicies"]);
-    object.node.lookup_str(&["spec", "deletionPolicy"]) == Some("Orphan")
-        || policies.is_some_and(|policies| !policies.items().iter().any(deletes))
 }
 
 /// What it stands for on the workload cluster.
