@@ -142,6 +142,7 @@ impl Keys {
             None if self.identities.is_empty() && self.program.is_some() => {
                 "there is no age key; set SOPS_AGE_KEY_FILE or SOPS_AGE_KEY"
             }
+            None if self.identities.is_empty() => "there is no age key for this app's project",
             None if !lock.keys().any(is_ours) => "none of the available age keys is a recipient",
             None if lock.threshold > 1 => "the available age keys open too few key groups",
             None => "its encrypted data key is damaged",

@@ -67,12 +67,12 @@ fn a_key_serves_only_its_project_and_only_while_it_is_there() {
         |sidecar: &Sidecar, team: &[_]| sidecar.value(&repository, &[team[0], WITH_SECRETS]);
 
     assert_eq!(value(&sidecar, TEAM_A), "correct-horse");
-    assert_says(value(&sidecar, TEAM_B), "none of the available age keys");
+    assert_says(value(&sidecar, TEAM_B), "no age key for this app's project");
     assert_eq!(value(&start(&[], &key_for_all), TEAM_B), "correct-horse");
     assert_eq!(value(&sidecar, TEAM_A), "correct-horse");
     assert_eq!(sidecar.outcomes(3)[2], "hit");
     fs::write(&key, "").unwrap();
-    assert_says(value(&sidecar, TEAM_A), "none of the available age keys");
+    assert_says(value(&sidecar, TEAM_A), "no age key for this app's project");
 }
 
 #[test]
