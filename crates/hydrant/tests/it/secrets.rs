@@ -69,6 +69,22 @@ fn engines_decrypt_without_the_program() {
 }
 
 #[test]
+fn verify_compares_nothing_where_the_real_tool_lacks_helm_secrets() {
+    let Some((repo, _)) = repo_with_secrets().filter(|_| tool("helmfile").is_some()) else {
+        return;
+    };
+    let releases = "releases: [{name: db, chart: ../chart, secrets: [values.yaml]}]";
+    repo.write(&[("operator/helmfile.yaml", releases)]);
+    for app in [&["operator"][..], &["chart", "-f", "secrets://secrets.yaml"]] {
+        let mut verify = repo.hydrant(&[&["verify"], app].concat());
+        verify.env("SOPS_AGE_KEY_FILE", repo.path("../key.txt"));
+        let output = verify.env("HELM_PLUGINS", repo.path("../none")).output().unwrap();
+        let report = String::from_utf8_lossy(&output.stdout);
+        assert!(report.contains("helm-secrets") && report.contains("1 not compared"), "{report}");
+    }
+}
+
+#[test]
 fn only_an_operators_own_kind_is_emitted_encrypted() {
     let Some((repo, recipient)) = repo_with_secrets() else { return };
     for app in ["plain", "package"] {

@@ -12,7 +12,7 @@ mod scratch;
 
 use std::path::{Path as DiskPath, PathBuf};
 
-use hydrant_diag::{Error, Result, ResultExt};
+use hydrant_diag::{Error, Result, ResultExt, bail};
 use hydrant_host::Path;
 use hydrant_krm::{Resource, resources_of};
 use hydrant_render::{DIALECT, Destination, Engine, Plan};
@@ -37,6 +37,9 @@ pub struct App<'a> {
     /// A job for the named program, or the reason why it cannot run.
     pub job: &'a dyn Fn(&str) -> Result<Job>,
 }
+
+/// What Helmfile and Helm say then. It is no verdict on the app.
+const LACKS_HELM_SECRETS: [&str; 2] = ["plugin secrets not installed", "open secrets://"];
 
 pub enum Answer {
     Objects(Vec<Resource>),
@@ -84,7 +87,11 @@ impl App<'_> {
     fn answer(&self, job: Job, input: &[u8]) -> Result<Answer> {
         let output = job.run(input)?;
         if !output.status.success() {
-            return Ok(Answer::Refusal(String::from_utf8_lossy(&output.stderr).trim().to_owned()));
+            let said = String::from_utf8_lossy(&output.stderr);
+            if LACKS_HELM_SECRETS.iter().any(|sign| said.contains(sign)) {
+                bail!("the real tool needs Helm's plugin helm-secrets, which is not installed");
+            }
+            return Ok(Answer::Refusal(said.trim().to_owned()));
         }
         let read = || {
             let limits = self.destination.host.limits();
