@@ -20,6 +20,7 @@ mod kustomize;
 mod limits;
 mod live;
 mod out_dir;
+mod promised;
 mod remote_sources;
 mod render;
 mod secrets;
