@@ -253,6 +253,6 @@ mod tests {
         thread::scope(|scope| (0..4).for_each(|seed| drop(scope.spawn(move || churn(seed)))));
         let places = slots.iter().map(|(_, slot)| slot.lock().unwrap().as_mut_ptr());
         assert!((1..slots.len()).contains(&places.filter(|&block| is_in_region(block)).count()));
-        assert!(vec![0_u8; 100].iter().all(|&byte| byte == 0));
+        assert_eq!(std::hint::black_box(vec![0_u8; 100]), [0; 100]);
     }
 }
