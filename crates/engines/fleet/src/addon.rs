@@ -149,7 +149,11 @@ fn check_repository(url: &str) -> Result<()> {
     let Some(("https" | "http" | "oci", address)) = url.split_once("://") else {
         bail!("must be a URL that starts with https://, http:// or oci://");
     };
-    if address.split('/').next().is_some_and(|host| host.contains('@')) {
+    let host = address.split('/').next().unwrap_or_default();
+    if host.is_empty() {
+        bail!("the URL names no host");
+    }
+    if host.contains('@') {
         let error = error!("a login in the URL would be readable in every Release");
         return Err(error.with_hint("name a Secret with helm.pullSecret"));
     }

@@ -75,6 +75,8 @@ impl Cluster {
             (None, Some(spec::Kubeconfig { secret, key })) => {
                 names::check_subdomain(&secret, names::LONGEST)
                     .map_err(at(node, &["kubeconfig", "secret"]))?;
+                (key.as_deref().map_or(Ok(()), names::check_not_empty))
+                    .map_err(at(node, &["kubeconfig", "key"]))?;
                 check_has_no_eks_names(node)?;
                 (None, secret.into(), key)
             }
@@ -109,6 +111,10 @@ impl Access {
 fn check_eks(node: &Node, eks: &EksCluster) -> Result<()> {
     for (field, text) in [("name", &eks.name), ("region", &eks.region)] {
         names::check_not_empty(text).map_err(at(node, &["eks", field]))?;
+        if !text.chars().all(|one| one.is_ascii_alphanumeric() || "-_".contains(one)) {
+            let error = error!("{text:?} may have only letters, digits, - and _");
+            return Err(at(node, &["eks", field])(error));
+        }
     }
     check_role(&eks.role).map_err(at(node, &["eks", "role"]))
 }

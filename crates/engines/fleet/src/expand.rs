@@ -35,7 +35,7 @@ impl Fleet {
             fleet: self,
             folders,
             builder: Builder::new(self),
-            rendered: Rendered::default(),
+            rendered: Rendered::new(&self.settings.cluster_scoped_kinds),
             owners: HashMap::default(),
             givers: HashMap::default(),
             objects: Vec::new(),
@@ -52,6 +52,7 @@ impl Fleet {
         for addon in self.addons.iter().filter(|addon| !used.contains(addon.name.as_str())) {
             host.warn(self.locate(error!("add-on {} is on no cluster", addon.name), addon.line()));
         }
+        expansion.rendered.warn_of_idle_namespaces(host);
         Ok(expansion.objects)
     }
 
@@ -68,17 +69,23 @@ impl Fleet {
         Vec::from_iter(chosen.flatten().filter_map(folder).collect::<BTreeSet<_>>())
     }
 
-    /// Whether some cluster matches `selector`.
-    pub fn has_clusters(&self, selector: &str) -> Result<bool> {
+    /// The names of those that match `selector`, whose keys need not be any cluster's.
+    pub fn clusters_matching(&self, selector: &str) -> Result<Vec<&str>> {
         let selector = Selector::unchecked(selector)?;
-        Ok(self.clusters.iter().any(|cluster| selector.matches(cluster)))
+        let matching = self.clusters.iter().filter(|cluster| selector.matches(cluster));
+        Ok(matching.map(|cluster| cluster.name.as_str()).collect())
+    }
+
+    /// Refuses a selector with a key that no cluster has.
+    pub fn check_selector(&self, selector: &str) -> Result<()> {
+        self.keys.parse(selector).map(drop).context("fleet-clusters")
     }
 
     /// To select nothing is an error, since Argo CD would prune all that the Application has.
     fn select(&self, clusters: Option<&str>) -> Result<Selector> {
         let Some(text) = clusters else { return Ok(Selector::default()) };
         let selector = self.keys.parse(text).context("fleet-clusters")?;
-        if !self.has_clusters(text)? {
+        if !self.clusters.iter().any(|cluster| selector.matches(cluster)) {
             return Err(error!("fleet-clusters: no cluster matches {text:?}"));
         }
         Ok(selector)
@@ -90,7 +97,7 @@ struct Expansion<'a> {
     fleet: &'a Fleet,
     folders: &'a dyn Folders,
     builder: Builder<'a>,
-    rendered: Rendered,
+    rendered: Rendered<'a>,
     /// The cluster that has each name. The kind `None` is a kubeconfig's Secret.
     owners: HashMap<(Option<Kind>, Text), &'a str>,
     /// The add-on that gives each thing on the current cluster.
@@ -190,6 +197,11 @@ impl<'a> Expansion<'a> {
         };
         let manifests = self.rendered.get(self.host, self.folders, &folder)?;
         check_existing_names(addon, source, &manifests)?;
+        if let Some(manifest) = manifests.iter().find(|one| !addon.keep && one.asks_to_stay()) {
+            let warning =
+                manifest.resource.error("asks not to be deleted, which a wrapper ignores");
+            self.host.warn(warning.with_hint(format!("set keep: true on add-on {}", addon.name)));
+        }
         let config = &cluster.access.kubernetes_config;
         let common = &self.builder.common(cluster, &addon.name, config, addon.keep);
         for manifest in manifests.iter() {

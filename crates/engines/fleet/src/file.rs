@@ -56,6 +56,7 @@ impl Fleet {
             .and_then(|document| Self::read(&document, &file, app_namespace))
             .in_file(&file)?;
         fleet.warn_of_twins(host);
+        fleet.warn_of_idle_selectors(host);
         Ok(fleet)
     }
 
@@ -77,6 +78,9 @@ impl Fleet {
         let namespace = metadata.namespace.or_else(app_namespace);
         let namespace = namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE);
         names::check_label(namespace).map_err(at(node, &["metadata", "namespace"]))?;
+
+        (spec.settings.cluster_scoped_kinds.iter().try_for_each(|kind| check_full_kind(kind)))
+            .map_err(at(node, &["spec", "settings", "clusterScopedKinds"]))?;
 
         let clusters = spec.clusters.iter().map(|node| Cluster::read(node, &name));
         let clusters = clusters.collect::<Result<Vec<_>>>()?;
@@ -106,6 +110,17 @@ impl Fleet {
             if let Some(first) = first_with.insert(cluster.access.target(), &cluster.name) {
                 let warning = error!("clusters {first} and {} are the same cluster", cluster.name);
                 host.warn(self.locate(warning, cluster.line));
+            }
+        }
+    }
+
+    /// A misspelt value in a stage would let production go first.
+    fn warn_of_idle_selectors(&self, host: &dyn Host) {
+        let stages = self.rollout.iter().map(|stage| ("stage of the rollout", stage));
+        let overrides = self.addons.iter().flat_map(Declared::override_selectors);
+        for (what, selector) in stages.chain(overrides.map(|selector| ("override", selector))) {
+            if !self.clusters.iter().any(|cluster| selector.matches(cluster)) {
+                host.warn(self.locate(error!("this {what} matches no cluster"), selector.line));
             }
         }
     }
@@ -144,6 +159,16 @@ fn only_document(host: &dyn Host, file: &Path) -> Result<Node> {
         (_, Some(second)) => Err(second.error("the file must hold one Fleet and nothing else")),
         (None, None) => bail!("the file is empty"),
     }
+}
+
+fn check_full_kind(text: &str) -> Result<()> {
+    let (kind, group) = text.split_once('.').unwrap_or_default();
+    if !kind.starts_with(char::is_uppercase)
+        || names::check_subdomain(group, names::LONGEST).is_err()
+    {
+        bail!("{text:?} is not a kind with its group, such as ClusterIssuer.cert-manager.io");
+    }
+    Ok(())
 }
 
 fn check_unique<'a>(what: &str, named: impl Iterator<Item = (&'a str, usize)>) -> Result<()> {

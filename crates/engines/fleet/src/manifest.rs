@@ -1,8 +1,9 @@
 //! A folder's objects, made ready to be wrapped. Every cluster with the same values shares them.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use hydrant_diag::Result;
 use hydrant_host::Host;
 use hydrant_krm::{History, Id, Resource, Schema, Scope};
@@ -56,6 +57,14 @@ impl Manifest {
         type_of(&self.resource) == ("", "Secret")
     }
 
+    /// Whether it asks Helm or Argo CD not to delete it. Neither sees a wrapped manifest.
+    pub(crate) fn asks_to_stay(&self) -> bool {
+        let options = self.resource.annotation("argocd.argoproj.io/sync-options");
+        let mut options = options.unwrap_or_default().split(',').map(str::trim);
+        options.any(|option| matches!(option, "Prune=false" | "Delete=false"))
+            || self.resource.annotation("helm.sh/resource-policy") == Some("keep")
+    }
+
     /// Its key in `existingNames`.
     pub(crate) fn key(&self) -> String {
         match self.resource.id() {
@@ -66,10 +75,17 @@ impl Manifest {
 }
 
 /// By all that a [`Folder`] holds.
-#[derive(Default)]
-pub(crate) struct Rendered(HashMap<String, Rc<[Manifest]>>);
+pub(crate) struct Rendered<'a> {
+    /// The Fleet's `clusterScopedKinds`.
+    cluster_kinds: &'a [String],
+    folders: BTreeMap<String, Rc<[Manifest]>>,
+}
 
-impl Rendered {
+impl<'a> Rendered<'a> {
+    pub(crate) fn new(cluster_kinds: &'a [String]) -> Self {
+        Self { cluster_kinds, folders: BTreeMap::new() }
+    }
+
     pub(crate) fn get(
         &mut self,
         host: &dyn Host,
@@ -79,11 +95,25 @@ impl Rendered {
         let Folder { path, addon, namespace, values, parameters } = folder;
         let values = hydrant_yaml::to_go_json(values, DIALECT)?;
         let key = format!("{:?}", (path.as_str(), addon, namespace, values, parameters));
-        if let Some(manifests) = self.0.get(&key) {
+        if let Some(manifests) = self.folders.get(&key) {
             return Ok(manifests.clone());
         }
-        let manifests = prepare(host, folders.render(host, folder)?, *namespace)?;
-        Ok(self.0.entry(key).or_insert(manifests).clone())
+        let manifests =
+            prepare(host, folders.render(host, folder)?, *namespace, self.cluster_kinds)?;
+        Ok(self.folders.entry(key).or_insert(manifests).clone())
+    }
+
+    /// Another folder's CRD must not decide a wrapper's name, since it may come and go.
+    pub(crate) fn warn_of_idle_namespaces(&self, host: &dyn Host) {
+        let all = || self.folders.values().flat_map(|all| all.iter().map(|one| &one.resource));
+        let mut kinds: HashSet<_> = all().filter_map(cluster_kind_of).collect();
+        for resource in all().filter(|resource| !resource.namespace().is_empty()) {
+            if let Some(kind) = kinds.take(&full_kind(resource)) {
+                let message = "is cluster-scoped, but its wrapper's name depends on a namespace";
+                let hint = format!("add {kind} to spec.settings.clusterScopedKinds");
+                host.warn(resource.error(message).with_hint(hint));
+            }
+        }
     }
 }
 
@@ -91,9 +121,11 @@ fn prepare(
     host: &dyn Host,
     mut resources: Vec<Resource>,
     namespace: Option<&str>,
+    declared_cluster_kinds: &[String],
 ) -> Result<Rc<[Manifest]>> {
     resources.retain(|resource| is_installed(host, resource));
-    let custom_cluster_kinds: HashSet<_> = resources.iter().filter_map(cluster_kind_of).collect();
+    let mut cluster_kinds: HashSet<_> = resources.iter().filter_map(cluster_kind_of).collect();
+    cluster_kinds.extend(declared_cluster_kinds.iter().cloned());
     let prepare_one = |mut resource: Resource| {
         for (field, text) in
             [("apiVersion", resource.api_version()), ("metadata.name", resource.name())]
@@ -102,10 +134,7 @@ fn prepare(
                 return Err(resource.error(format_args!("a wrapped manifest needs {field}")));
             }
         }
-        let (group, kind) = type_of(&resource);
-        if is_cluster_scoped(resource.id())
-            || custom_cluster_kinds.contains(&(group.to_owned(), kind.to_owned()))
-        {
+        if is_cluster_scoped(resource.id()) || cluster_kinds.contains(&full_kind(&resource)) {
             resource.set_namespace("");
         } else if resource.namespace().is_empty() {
             // Also right for an unknown cluster-scoped kind: the API server drops the namespace.
@@ -159,9 +188,15 @@ fn is_cluster_scoped(id: Id<'_>) -> bool {
         || NEWER_CLUSTER_KINDS.contains(&(id.group, id.kind))
 }
 
-/// The group and kind that a CRD defines, if that kind is cluster-scoped.
-fn cluster_kind_of(resource: &Resource) -> Option<(String, String)> {
+/// As `Kind.group`.
+fn full_kind(resource: &Resource) -> String {
+    let (group, kind) = type_of(resource);
+    format!("{kind}.{group}")
+}
+
+/// The full kind that a CRD defines, if it is cluster-scoped.
+fn cluster_kind_of(resource: &Resource) -> Option<String> {
     let spec = resource.node.get("spec").filter(|_| type_of(resource) == CRD)?;
     let (group, kind) = (spec.get_str("group")?, spec.lookup_str(&["names", "kind"])?);
-    (spec.get_str("scope") == Some("Cluster")).then(|| (group.to_owned(), kind.to_owned()))
+    (spec.get_str("scope") == Some("Cluster")).then(|| format!("{kind}.{group}"))
 }

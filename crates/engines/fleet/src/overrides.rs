@@ -57,6 +57,10 @@ impl Declared {
         self.base.line()
     }
 
+    pub(crate) fn override_selectors(&self) -> impl Iterator<Item = &Selector> {
+        self.overrides.iter().map(|(selector, _)| selector)
+    }
+
     /// The items of every `dependsOn`, whichever clusters it is for.
     pub(crate) fn dependencies(&self) -> impl Iterator<Item = &Node> {
         let layers = [&self.base].into_iter().chain(self.overrides.iter().map(|(_, node)| node));

@@ -10,16 +10,20 @@ use crate::cluster::{Cluster, NAME_LABEL};
 
 /// The default matches every cluster.
 #[derive(Default)]
-pub(crate) struct Selector(LabelSelector);
+pub(crate) struct Selector {
+    labels: LabelSelector,
+    /// 0 if it is not in the file.
+    pub(crate) line: usize,
+}
 
 impl Selector {
     /// Its keys need not be any cluster's.
     pub(crate) fn unchecked(text: &str) -> Result<Self> {
-        LabelSelector::parse(text).map(Self)
+        LabelSelector::parse(text).map(|labels| Self { labels, line: 0 })
     }
 
     pub(crate) fn matches(&self, cluster: &Cluster) -> bool {
-        self.0.matches(|key| cluster.labels.get(key).map(String::as_str))
+        self.labels.matches(|key| cluster.labels.get(key).map(String::as_str))
     }
 }
 
@@ -39,7 +43,7 @@ impl Keys {
             let error = error!("selector {text:?}: no cluster has the label {key:?}");
             return Err(error.with_suggestion(key, self.0.iter().map(String::as_str)));
         }
-        Ok(Selector(selector))
+        Ok(Selector { labels: selector, line: 0 })
     }
 
     pub(crate) fn read(&self, node: Option<&Node>) -> Result<Selector> {
@@ -49,6 +53,7 @@ impl Keys {
             let error = node.error("a selector is a string, such as \"env=prod,tier in (a,b)\"");
             return Err(error.with_hint("put one that starts with ! in quotes"));
         };
-        self.parse(text).map_err(|error| error.at_line(node.line()))
+        let selector = self.parse(text).map_err(|error| error.at_line(node.line()))?;
+        Ok(Selector { line: node.line(), ..selector })
     }
 }

@@ -59,6 +59,9 @@ sections! {
         pub(crate) crossplane: Style,
         #[serde(default)]
         pub(crate) aws_credentials: AwsCredentials,
+        /// Each as `Kind.group`.
+        #[serde(default)]
+        pub(crate) cluster_scoped_kinds: Vec<String>,
     }
 
     pub(crate) struct Cluster {

@@ -35,15 +35,23 @@ pub struct Uninstall<'a> {
     pub cluster: &'a str,
     pub addon: &'a str,
     pub subject: String,
+    pub cause: Cause,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    Unwanted,
     /// It is still wanted, but under another wrapper. The old one removes it all the same.
-    pub is_renamed: bool,
+    Renamed,
+    /// Its wrapper keeps an existing name, and stands for another thing.
+    Replaced,
 }
 
 impl<'a> Changes<'a> {
     pub fn between(before: &Plan<'a>, after: &Plan<'a>) -> Self {
         let (old, new) = (by_name(before), by_name(after));
         let wrappers = after.parts().flat_map(|(_, part)| &part.objects);
-        let staying: HashSet<_> = wrappers.map(|object| wrapper_id(object)).collect();
+        let staying: HashMap<_, _> = wrappers.map(|object| (wrapper_id(object), *object)).collect();
         let gone = before.clusters.iter().filter(|cluster| !new.contains_key(cluster.name));
         let mut found = Self { changes: Vec::new(), uninstalls: Vec::new() };
         for &Cluster { name, .. } in after.clusters.iter().chain(gone) {
@@ -84,7 +92,7 @@ impl<'a> Changes<'a> {
         &mut self,
         old: &Cluster<'a>,
         new: Option<&Cluster<'a>>,
-        staying: &HashSet<Id<'a>>,
+        staying: &HashMap<Id<'a>, &'a Resource>,
     ) {
         let mut wanted: Option<HashSet<String>> = None;
         let all_wanted = || {
@@ -93,17 +101,15 @@ impl<'a> Changes<'a> {
         };
         for part in &old.parts {
             let Some(addon) = part.addon else { continue };
-            for object in &part.objects {
-                if !staying.contains(&wrapper_id(object)) && !orphans_what_it_manages(object) {
-                    let subject = subject(object);
-                    let is_renamed = wanted.get_or_insert_with(all_wanted).contains(&subject);
-                    self.uninstalls.push(Uninstall {
-                        cluster: old.name,
-                        addon,
-                        subject,
-                        is_renamed,
-                    });
-                }
+            for object in part.objects.iter().filter(|object| !orphans_what_it_manages(object)) {
+                let own = subject(object);
+                let cause = match staying.get(&wrapper_id(object)) {
+                    Some(successor) if subject(successor) == own => continue,
+                    Some(_) => Cause::Replaced,
+                    None if wanted.get_or_insert_with(all_wanted).contains(&own) => Cause::Renamed,
+                    None => Cause::Unwanted,
+                };
+                self.uninstalls.push(Uninstall { cluster: old.name, addon, subject: own, cause });
             }
         }
     }

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use hydrant_compare::orphans_what_it_manages;
 use hydrant_krm::{Id, Resource};
 
-pub use self::changes::{Change, Changes, Effect, Uninstall};
+pub use self::changes::{Cause, Change, Changes, Effect, Uninstall};
 use crate::crossplane::{ADDON_LABEL, CLUSTER_LABEL, EXTERNAL_NAME, Kind, WAVE};
 use crate::waves;
 

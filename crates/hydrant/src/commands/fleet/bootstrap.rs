@@ -123,8 +123,9 @@ impl Bootstrap {
             let error = error!("the Fleet is in no git work tree, so its path there is unknown");
             return Err(error.with_hint("name the repository's folder with --root"));
         }
+        let origin = || checkout.repository().ok()?.origin_url();
         let repository =
-            self.repo_url.clone().or_else(|| origin_of(checkout)).ok_or_else(|| {
+            self.repo_url.clone().or_else(origin).map(without_token).ok_or_else(|| {
                 error!("the repository has no remote origin")
                     .with_hint("give its URL with --repo-url")
             })?;
@@ -143,8 +144,7 @@ impl Bootstrap {
     }
 }
 
-/// Without the token that a CI system puts in it.
-fn origin_of(checkout: &Checkout) -> Option<String> {
-    let url = checkout.repository().ok()?.origin_url()?;
-    Some(if url.starts_with("http") { without_secrets(&url) } else { url })
+/// A CI system puts one in the URL. Over SSH, the user is needed.
+fn without_token(url: String) -> String {
+    if url.starts_with("http") { without_secrets(&url) } else { url }
 }

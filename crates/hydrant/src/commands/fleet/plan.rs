@@ -1,8 +1,10 @@
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Args;
-use hydrant_diag::{Error, Redactor, Result, bail};
+use hydrant_diag::{Error, Redactor, Result, bail, error};
+use hydrant_fleet::Fleet;
 use hydrant_fleet::plan::{self, Changes};
 use hydrant_host::{Host, Kind};
 use hydrant_krm::Resource;
@@ -39,7 +41,7 @@ pub(super) struct Plan {
     #[arg(long, requires = "against")]
     fail_on_uninstall: bool,
 
-    /// Only the clusters that match, such as env=prod
+    /// Only the clusters that match now or at REF, such as env=prod
     #[arg(long, value_name = "SELECTOR")]
     fleet_clusters: Option<String>,
 
@@ -67,15 +69,25 @@ impl Plan {
     pub(super) fn run(self) -> Result<ExitCode> {
         let checkout = Checkout::around(&self.path, &self.checkout)?;
         let app = checkout.path_of(&self.path)?;
-        let request = Request { app, parameters: self.parameters()?, ..Request::default() };
+        let mut request = Request { app, parameters: self.parameters()?, ..Request::default() };
+        let earlier = match &self.against {
+            Some(revision) if self.merge_base => {
+                Some(checkout.at(&checkout.repository()?.merge_base(revision)?)?)
+            }
+            Some(revision) => Some(checkout.at(revision)?),
+            None => None,
+        };
+        if let Some(selector) = &self.fleet_clusters {
+            let sides = [Some(&checkout), earlier.as_ref()].into_iter().flatten();
+            let selector = by_names(selector, sides, &request)?;
+            request.parameters.add_text(FLEET_CLUSTERS.name, &selector)?;
+        }
+
         let outcome = checkout.with_host(|host| render(host, &request));
         terminal::print_warnings(&outcome.warnings, outcome.result.as_ref().err());
         let mut now = Side { objects: outcome.result?, redactor: outcome.redactor };
-        let before = match &self.against {
-            Some(revision) if self.merge_base => {
-                earlier(&checkout, &checkout.repository()?.merge_base(revision)?, &request)?
-            }
-            Some(revision) => earlier(&checkout, revision, &request)?,
+        let before = match earlier.as_ref().zip(self.against.as_deref()) {
+            Some((checkout, revision)) => side_at(checkout, revision, &request)?,
             None => Side::default(),
         };
         if now.objects.is_none() && before.objects.is_none() {
@@ -107,32 +119,64 @@ impl Plan {
             };
             parameters.add_text(name, value)?;
         }
-        if let Some(selector) = &self.fleet_clusters {
-            parameters.add_text(FLEET_CLUSTERS.name, selector)?;
-        }
         Ok(parameters)
     }
 }
 
-fn earlier(checkout: &Checkout, revision: &str, request: &Request) -> Result<Side> {
-    let outcome = checkout.at(revision)?.with_host(|host| render(host, request));
-    let objects = outcome.result.map_err(|error| error.with_note(format!("at {revision}")))?;
+/// A selector for the clusters that match on any side. Otherwise a cluster whose labels change
+/// would seem to come or go, and what it really loses would be hidden.
+fn by_names<'a>(
+    selector: &str,
+    sides: impl Iterator<Item = &'a Checkout>,
+    request: &Request,
+) -> Result<String> {
+    // A Fleet that does not load is for its render to report.
+    let fleets = sides.filter_map(|side| side.with_host(|host| load(host, request)).result.ok());
+    let fleets: Vec<_> = fleets.flatten().collect();
+    if fleets.iter().all(|fleet| fleet.check_selector(selector).is_err()) {
+        fleets.first().map(|fleet| fleet.check_selector(selector)).transpose()?;
+    }
+    let mut names = BTreeSet::new();
+    for fleet in &fleets {
+        names.extend(fleet.clusters_matching(selector)?);
+    }
+    Ok(match names.is_empty() {
+        true => selector.to_owned(),
+        false => format!("name in ({})", Vec::from_iter(names).join(",")),
+    })
+}
+
+fn side_at(checkout: &Checkout, revision: &str, request: &Request) -> Result<Side> {
+    let outcome = checkout.with_host(|host| Ok((is_fleet(host, request)?, render(host, request)?)));
+    let (is_fleet, objects) =
+        outcome.result.map_err(|error| error.with_note(format!("at {revision}")))?;
+    if !is_fleet {
+        let warning = error!("{} has no Fleet at {revision}, so all of it is new", request.app)
+            .with_hint("if it was moved, `hydrant diff` shows what it loses");
+        terminal::print_warnings(&[warning], None);
+    }
     Ok(Side { objects, redactor: outcome.redactor })
 }
 
+fn is_fleet(host: &dyn Host, Request { app, parameters, .. }: &Request) -> Result<bool> {
+    Ok(host.kind(app)? == Some(Kind::Folder)
+        && hydrant_render::Plan::of(host, app, parameters)?.engine == Engine::Fleet)
+}
+
+fn load(host: &dyn Host, request: &Request) -> Result<Option<Fleet>> {
+    let load = || hydrant_render::load_fleet(host, &request.app, &request.parameters);
+    is_fleet(host, request)?.then(load).transpose()
+}
+
 fn render(host: &dyn Host, request: &Request) -> Result<Option<Vec<Resource>>> {
-    let Request { app, parameters, .. } = request;
-    if host.kind(app)? != Some(Kind::Folder)
-        || hydrant_render::Plan::of(host, app, parameters)?.engine != Engine::Fleet
-    {
-        return Ok(None);
-    }
-    if let Some(selector) = parameters.text(&FLEET_CLUSTERS)
-        && !hydrant_render::load_fleet(host, app, parameters)?.has_clusters(selector)?
-    {
-        return Ok(None);
-    }
-    Ok(Some(hydrant_render::render(host, request)?.resources))
+    let has_clusters = match request.parameters.text(&FLEET_CLUSTERS) {
+        Some(selector) => match load(host, request)? {
+            Some(fleet) => !fleet.clusters_matching(selector)?.is_empty(),
+            None => false,
+        },
+        None => is_fleet(host, request)?,
+    };
+    has_clusters.then(|| Ok(hydrant_render::render(host, request)?.resources)).transpose()
 }
 
 /// In the words of the engine itself, where it has any.

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anstyle::Style;
 use clap::ValueEnum;
 use hydrant_diag::Redactor;
-use hydrant_fleet::plan::{Change, Changes, Cluster, Effect, Plan, Uninstall};
+use hydrant_fleet::plan::{Cause, Change, Changes, Cluster, Effect, Plan, Uninstall};
 
 use crate::markdown;
 use crate::terminal::{DIM, GREEN, RED, YELLOW, counted};
@@ -106,7 +106,11 @@ impl<'a> Report<'a> {
             return;
         }
         let row = |one: &Uninstall<'_>| {
-            let why = if one.is_renamed { "its wrapper is renamed" } else { "it leaves the fleet" };
+            let why = match one.cause {
+                Cause::Unwanted => "it leaves the fleet",
+                Cause::Renamed => "its wrapper is renamed",
+                Cause::Replaced => "its wrapper stands for another thing, and may orphan it",
+            };
             let cells = [one.cluster, one.addon, &one.subject].map(|text| self.quoted(text));
             Row { style: RED, cells: cells.into_iter().chain([why.to_owned()]).collect() }
         };
@@ -121,7 +125,7 @@ impl<'a> Report<'a> {
         self.table(["Cluster", "Add-on", "Uninstalled", "Why"].map(str::to_owned).into(), &rows);
         let (keep, existing) = (self.quoted("keep: true"), self.quoted("existingNames"));
         let advice = format!("To leave one installed, sync it with {keep} first.");
-        if uninstalls.iter().any(|one| one.is_renamed) {
+        if uninstalls.iter().any(|one| one.cause == Cause::Renamed) {
             self.paragraph(PLAIN, &format!("{advice} To avoid a rename, see {existing}."));
         } else {
             self.paragraph(PLAIN, &advice);

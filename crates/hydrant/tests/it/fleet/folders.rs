@@ -8,7 +8,9 @@ use hydrant_host::{Host, Path};
 use hydrant_krm::Resource;
 use serde_json::{Value, json};
 
-use super::{assert_refused, fleet, host, manifests, render, try_render, warnings, wave, wrappers};
+use super::{
+    assert_refused, fleet, host, manifests, named, render, try_render, warnings, wave, wrappers,
+};
 use crate::support::{Repo, config_map, objects_of};
 
 const CHART: (&str, &str) = ("a/Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}");
@@ -234,4 +236,35 @@ fn only_keeps_the_wrappers_of_one_folder() {
     ]);
     let objects = repo.render(&["--only", "a"]);
     assert_eq!(objects.iter().map(|one| &one["kind"]).collect::<Vec<_>>(), ["Object"; 3]);
+}
+
+#[test]
+fn a_kind_that_is_declared_cluster_scoped_keeps_its_wrapper_wherever_its_crd_is() {
+    let definition = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+        metadata: {name: d}, spec: {group: x.io, names: {kind: Issuer}, scope: Cluster}}";
+    let issuer = ("a/issuer.yaml", "{apiVersion: x.io/v1, kind: Issuer, metadata: {name: le}}");
+    let together = render(&fleet(&["name: a, path: a"]), &[issuer, ("a/crd.yaml", definition)]);
+    let name = wrappers(&together, "dev")[1]["metadata"]["name"].as_str().unwrap();
+
+    let text = fleet(&["name: a, path: a, namespace: other", "name: b, path: b"]);
+    let apart = [issuer, ("b/crd.yaml", definition)];
+    assert!(warnings(&host(&text, &apart))[0].contains("is cluster-scoped, but"));
+    let declared = text + "  settings: {clusterScopedKinds: [Issuer.x.io]}\n";
+    assert_eq!(
+        named(&render(&declared, &apart), name)["spec"]["forProvider"]["manifest"]["kind"],
+        "Issuer"
+    );
+    assert_eq!(warnings(&host(&declared, &apart)), [""; 0]);
+}
+
+#[test]
+fn a_manifest_that_asks_to_stay_needs_keep() {
+    for wish in ["helm.sh/resource-policy: keep", "argocd.argoproj.io/sync-options: Prune=false"] {
+        let claim = format!(
+            "{{apiVersion: v1, kind: Pod, metadata: {{name: a, annotations: {{{wish}}}}}}}"
+        );
+        let found = |addon| warnings(&host(&fleet(&[addon]), &[("a/a.yaml", &claim)]));
+        assert!(found("name: a, path: a")[0].contains("asks not to be deleted"));
+        assert_eq!(found("name: a, path: a, keep: true"), [""; 0]);
+    }
 }

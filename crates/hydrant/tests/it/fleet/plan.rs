@@ -119,6 +119,24 @@ fn whatever_drops_a_wrapper_uninstalls() {
 }
 
 #[test]
+fn a_cluster_that_changes_its_labels_is_compared_with_itself() {
+    let before = fleet(&["name: x, HELM, clusters: env=prod", "name: z, HELM"]);
+    let after = before.replace("{env: prod, site", "{env: dev, site");
+    for selector in ["env=dev", "env=prod"] {
+        let found = changes(&before, &after, &["--fleet-clusters", selector]);
+        assert!(found.contains("edge x Helm release default/x it leaves the fleet"), "{found}");
+        assert!(found.contains("1 thing would be") && !found.contains("gains"), "{found}");
+    }
+}
+
+#[test]
+fn an_adopted_wrapper_that_stands_for_another_thing_is_a_warning() {
+    let before = fleet(&["name: x, eks: {}, clusters: env=dev, existingName: old"]);
+    let found = changes(&before, &before.replace("eks: {},", "eks: {name: coredns},"), &[]);
+    assert!(found.contains("dev x EKS add-on x its wrapper stands for another thing"), "{found}");
+}
+
+#[test]
 fn folders_are_read_at_the_revision_too() {
     let (text, both) =
         (fleet(&["name: base, path: b"]), config_map("x") + "---\n" + &config_map("z"));
@@ -138,6 +156,9 @@ fn a_new_fleet_only_gains_and_a_failure_prints_no_plan() {
     repo.write(&[("new/fleet.yaml", &text), ("old/fleet.yaml", &text)]);
     let found = plan(&repo, &["new", "--against", "HEAD", "--fail-on-uninstall"]);
     assert_eq!(found.matches(" gains ").count(), 6, "{found}");
+    let said =
+        repo.hydrant(&["fleet", "plan", "new", "--against", "HEAD"]).output().unwrap().stderr;
+    assert!(String::from_utf8_lossy(&said).contains("new has no Fleet at HEAD"));
     for (arguments, expected) in [
         (&["old", "--against", "HEAD"][..], "note: at HEAD"),
         (&["new", "--against", "none"], "none"),

@@ -178,3 +178,13 @@ fn what_has_no_effect_is_a_warning() {
     found.dedup();
     assert_eq!(found, expected);
 }
+
+#[test]
+fn a_stage_or_an_override_for_no_cluster_is_a_warning() {
+    let text = fleet(&["name: a, HELM, overrides: [{clusters: env=prdo}, {keep: true}]"]);
+    let expected = [
+        "fleet.yaml:11: this stage of the rollout matches no cluster",
+        "fleet.yaml:10: this override matches no cluster",
+    ];
+    assert_eq!(warnings(&host(&(text + "  rollout: [env=dve, env=prod]\n"), &[])), expected);
+}
