@@ -7,7 +7,8 @@ use hydrant_host::{Host, Path, Remote};
 use hydrant_krm::{Origin, Resource};
 use hydrant_render::{Plan, Request};
 
-use crate::application::Application;
+use crate::application::{Application, warn_of_mistakes};
+use crate::source::SourceHost;
 use crate::{Opened, Settings, set};
 
 /// An Application, or a folder that none deploys.
@@ -71,6 +72,9 @@ impl App {
             let names = [given.as_ref().map_or("", Resource::name), object.name()];
             let name = names.into_iter().find(|name| !name.is_empty());
             let name = name.map_or_else(|| declared.file.to_string(), str::to_owned);
+            if let Ok(given) = &given {
+                warn_of_mistakes(&SourceHost::locating(host, &object.origin), given);
+            }
             let application = given.and_then(|given| Application::read(&given, settings));
             Self {
                 name,
@@ -103,7 +107,12 @@ impl App {
     /// The cluster, by its address or else its name, and the namespace. A folder has none.
     pub fn destination(&self) -> Option<(&str, &str)> {
         let Application { server, cluster_name, namespace, .. } = self.application()?;
-        Some((if server.is_empty() { cluster_name } else { server }, namespace))
+        let cluster = match (server.as_str(), cluster_name.as_str()) {
+            ("", "in-cluster") => "https://kubernetes.default.svc",
+            ("", name) => name,
+            (server, _) => server,
+        };
+        Some((cluster, namespace))
     }
 
     /// One for an app without a definition, so that opening it gives the reason.
@@ -149,29 +158,28 @@ impl App {
                 Some(commit) => error.with_note(format!("at the commit {commit}")),
                 None => error,
             })?;
-            self.drop_replaced(host, &mut resources, &later.resources);
             resources.extend(later.resources);
         }
-        Ok(resources)
+        Ok(self.without_replaced(host, resources))
     }
 
-    /// Of an object that several sources give, Argo CD applies the last.
-    fn drop_replaced(&self, host: &dyn Host, earlier: &mut Vec<Resource>, later: &[Resource]) {
-        let Some(application) = self.application().filter(|_| !earlier.is_empty()) else { return };
-        let key = |resource: &Resource| {
-            let id = resource.id();
-            let namespace =
-                if id.namespace.is_empty() { &application.namespace } else { id.namespace };
-            [id.group, id.kind, namespace, id.name].map(str::to_owned)
-        };
-        let named = later.iter().filter(|resource| !resource.name().is_empty());
-        let replacements: BTreeMap<_, _> = named.map(|one| (key(one), one)).collect();
-        earlier.retain(|resource| {
-            let Some(last) = replacements.get(&key(resource)) else { return true };
-            let warning = error!("{} replaces that of {}", last.id(), resource.origin.file);
-            host.warn(last.origin.locate(warning));
-            false
-        });
+    /// Of an object that is given several times, Argo CD applies the last.
+    fn without_replaced(&self, host: &dyn Host, resources: Vec<Resource>) -> Vec<Resource> {
+        let fallback = self.application().map_or("", |application| &application.namespace);
+        let mut places = BTreeMap::new();
+        let mut is_replaced = vec![false; resources.len()];
+        for (place, last) in resources.iter().enumerate().filter(|(_, one)| !one.name().is_empty())
+        {
+            let id = last.id();
+            let namespace = if id.namespace.is_empty() { fallback } else { id.namespace };
+            if let Some(earlier) = places.insert([id.group, id.kind, namespace, id.name], place) {
+                let warning = error!("{id} replaces that of {}", resources[earlier].origin.file);
+                host.warn(last.origin.locate(warning));
+                is_replaced[earlier] = true;
+            }
+        }
+        let all = resources.into_iter().zip(is_replaced);
+        all.filter_map(|(resource, is_replaced)| (!is_replaced).then_some(resource)).collect()
     }
 
     pub(crate) fn application(&self) -> Option<&Application> {

@@ -1,13 +1,25 @@
 //! What an Application says about its objects.
 
-use hydrant_diag::{Result, ResultExt, bail};
-use hydrant_host::Path;
+use hydrant_diag::{Result, ResultExt, bail, error};
+use hydrant_host::{Host, Path};
 use hydrant_krm::Resource;
 use hydrant_yaml::Node;
 
-use crate::fields::{mapping, mappings, text};
+use crate::fields::{mapping, mappings, text, warn_of_unknown};
 use crate::source::Source;
 use crate::{Cluster, Settings};
+
+const FIELDS: [&str; 9] = [
+    "source",
+    "sources",
+    "sourceHydrator",
+    "destination",
+    "project",
+    "syncPolicy",
+    "ignoreDifferences",
+    "info",
+    "revisionHistoryLimit",
+];
 
 /// Whether `resource` is an Application or an ApplicationSet.
 pub fn is_declaration(resource: &Resource) -> bool {
@@ -95,6 +107,23 @@ impl Application {
             "" => cluster.name == self.cluster_name,
             server => cluster.server.trim_end_matches('/') == server.trim_end_matches('/'),
         })
+    }
+}
+
+/// What the API server would drop or refuse.
+pub(crate) fn warn_of_mistakes(host: &dyn Host, application: &Resource) {
+    let name = application.name();
+    let is_allowed = |one: char| one.is_ascii_lowercase() || one.is_ascii_digit() || one == '-';
+    let is_label = |label: &str| {
+        !label.is_empty() && label.trim_matches('-') == label && label.chars().all(is_allowed)
+    };
+    if !name.is_empty() && (name.len() > 253 || !name.split('.').all(is_label)) {
+        host.warn(error!("no Application can have the name {name:?}"));
+    }
+    let Some(spec) = application.node.get("spec") else { return };
+    warn_of_unknown(host, "spec", spec, &FIELDS);
+    if let Some(destination) = spec.get("destination") {
+        warn_of_unknown(host, "destination", destination, &["server", "name", "namespace"]);
     }
 }
 

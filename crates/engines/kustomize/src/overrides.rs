@@ -134,7 +134,9 @@ fn parse_image(text: &str, known: &BTreeMap<String, Image>) -> Result<Image> {
 
 fn add_entries(noun: &str, added: &Entries, entries: &mut Entries, force: bool) -> Result<()> {
     for (key, value) in added {
-        if entries.insert(key.clone(), value.clone()).is_some() && !force {
+        // As `kustomize edit add` takes it.
+        let unquoted = value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        if entries.insert(key.clone(), unquoted.unwrap_or(value).to_owned()).is_some() && !force {
             return Err(Error::new(format!("the kustomization already sets the {noun} {key}"))
                 .with_hint(format!("set kustomize-force-common-{noun}s to replace it")));
         }

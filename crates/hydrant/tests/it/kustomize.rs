@@ -59,6 +59,7 @@ fn verify_passes_every_parameter_on_and_edits_only_a_copy() {
         "common-labels=team=$ARGOCD_APP_REVISION",
         "force-common-labels=true",
         "common-annotations=link=https://example.com/$ARGOCD_APP_REVISION",
+        r#"common-annotations=quoted="a""#,
         "common-annotations-envsubst=true",
         "components=../extra",
         "components=../absent",

@@ -199,7 +199,9 @@ fn is_passed_over(name: &str) -> bool {
 
 /// Whether a document has `key` at its top, in YAML's block style, or anywhere in a braced one.
 fn has_field(text: &str, key: &str) -> bool {
-    if text.trim_start().starts_with('{') {
+    let is_braced = |start: &str| start.starts_with('{') && !start.starts_with("{{");
+    let in_braces = text.split("---").map(str::trim_start).any(is_braced);
+    if in_braces || text.trim_start().starts_with('{') {
         return text.contains(&format!("{key}:")) || text.contains(&format!("\"{key}\":"));
     }
     let starts_line = |place: usize| place == 0 || text.as_bytes()[place - 1] == b'\n';

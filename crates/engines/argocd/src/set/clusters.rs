@@ -16,7 +16,7 @@ impl Generators<'_> {
             return Err(Error::unsupported("only Argo CD knows its clusters")
                 .with_hint("list them in a file, and name it with --clusters"));
         };
-        let selector = Selector::of(generator)?;
+        let selector = Selector::of(self.host, generator)?;
         let chosen: Vec<_> =
             known.iter().filter(|one| one.has_secret() && selector.matches(&one.labels)).collect();
         let mut sets: Vec<_> = chosen.iter().map(|cluster| self.of_secret(cluster)).collect();

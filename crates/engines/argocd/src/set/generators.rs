@@ -48,7 +48,7 @@ impl Generators<'_> {
     /// What an item of `generators` gives. In a matrix, it can use the parameters of the `first`.
     pub(super) fn parameters(&self, entry: &Node, first: &Map, depth: usize) -> Result<Vec<Map>> {
         self.host.budget().spend(1)?;
-        let selector = Selector::of(entry)?;
+        let selector = Selector::of(self.host, entry)?;
         let mut named =
             entry.entries().filter(|(key, value)| *key != "selector" && !value.is_null());
         let (kind, generator) = match (named.next(), named.next()) {

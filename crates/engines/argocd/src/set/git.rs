@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use hydrant_diag::{Limit, Result, ResultExt, bail, error};
 use hydrant_gostd::path::{self, Pattern};
 use hydrant_gotemplate::{List, Map, Value};
-use hydrant_host::{Kind, Path};
+use hydrant_host::{Host, Kind, Path};
 use hydrant_yaml::Node;
 
 use super::functions::{decode, maps_of, normalize};
 use super::generators::Generators;
-use crate::fields::{is_on, mappings, text};
+use crate::fields::{is_on, mappings, text, warn_of_unknown};
 use crate::revision::Revision;
 use crate::settings::elsewhere;
 use crate::source::SourceHost;
@@ -37,7 +37,7 @@ impl Generators<'_> {
         match (mappings(generator, "directories")?, mappings(generator, "files")?) {
             ([], []) => bail!("it needs directories or files"),
             ([], items) => {
-                for file in chosen(items, |pattern| self.files(pattern))? {
+                for file in chosen(self.host, "git.files", items, |pattern| self.files(pattern))? {
                     for parameters in self.read(&file).in_file(&file)? {
                         self.add_path(&parameters, prefix, &file.parent(), Some(file.name()));
                         sets.push(parameters);
@@ -45,7 +45,9 @@ impl Generators<'_> {
                 }
             }
             (items, _) => {
-                for folder in chosen(items, |pattern| self.folders(pattern))? {
+                for folder in
+                    chosen(self.host, "git.directories", items, |pattern| self.folders(pattern))?
+                {
                     let parameters = Map::new();
                     self.add_path(&parameters, prefix, &folder, None);
                     sets.push(parameters);
@@ -160,9 +162,15 @@ impl Generators<'_> {
 }
 
 /// What some item matches and no item excludes, whatever their order.
-fn chosen(items: &[Node], find: impl Fn(&str) -> Result<Vec<Path>>) -> Result<Vec<Path>> {
+fn chosen(
+    host: &dyn Host,
+    owner: &str,
+    items: &[Node],
+    find: impl Fn(&str) -> Result<Vec<Path>>,
+) -> Result<Vec<Path>> {
     let (mut included, mut excluded) = (BTreeSet::new(), BTreeSet::new());
     for item in items {
+        warn_of_unknown(host, owner, item, &["path", "exclude"]);
         let side = if is_on(item, "exclude")? { &mut excluded } else { &mut included };
         side.extend(find(text(item, "path")?)?);
     }

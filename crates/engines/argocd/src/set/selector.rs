@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use hydrant_diag::{Result, ResultExt, bail};
+use hydrant_host::Host;
 use hydrant_yaml::Node;
 
-use crate::fields::{mapping, mappings, text, text_map, texts};
+use crate::fields::{mapping, mappings, text, text_map, texts, warn_of_unknown};
 
 #[derive(Default)]
 pub(super) struct Selector(Vec<Requirement>);
@@ -19,10 +20,10 @@ struct Requirement {
 
 impl Selector {
     /// The field `selector` of `owner`.
-    pub(super) fn of(owner: &Node) -> Result<Self> {
-        mapping(owner, "selector")?
-            .map_or_else(|| Ok(Self::default()), Self::read)
-            .context("selector")
+    pub(super) fn of(host: &dyn Host, owner: &Node) -> Result<Self> {
+        let Some(selector) = mapping(owner, "selector")? else { return Ok(Self::default()) };
+        warn_of_unknown(host, "selector", selector, &["matchLabels", "matchExpressions"]);
+        Self::read(selector).context("selector")
     }
 
     fn read(selector: &Node) -> Result<Self> {

@@ -5,9 +5,11 @@ use hydrant_host::{Host, Kind, Path};
 use hydrant_render::{Engine, Parameters, Plan};
 use hydrant_yaml::Node;
 
+use super::helm::HELM;
+use super::tools::{DIRECTORY, KUSTOMIZE, Table};
 use super::{TOOLS, plugin};
 use crate::Settings;
-use crate::fields::{is_empty, mapping, text};
+use crate::fields::{is_empty, mapping, text, warn_of_unknown};
 
 /// Argo CD's controller removes settings that say nothing, so they choose no tool.
 pub(super) fn without_idle_settings(source: &Node) -> Result<Node> {
@@ -34,6 +36,17 @@ fn says_nothing((name, value): (&str, &Node)) -> bool {
         || (name == "jsonnet" && value.entries().all(|(_, list)| is_empty(list)))
 }
 
+fn fields_of(tool: &str) -> Option<Vec<&'static str>> {
+    [HELM, KUSTOMIZE, DIRECTORY].iter().find(|table| table.tool == tool).map(Table::fields)
+}
+
+/// Whether only unknown fields say something. The API server drops those.
+fn is_idle_once_pruned(given: &Node, known: &[&str]) -> bool {
+    let is_unknown = |(name, _): (&str, &Node)| !known.contains(&name);
+    given.entries().any(is_unknown)
+        && given.entries().all(|one| is_unknown(one) || says_nothing(one))
+}
+
 /// The tool that the source names, or else the one that Argo CD detects, and its settings.
 pub(super) fn tool_of(
     host: &dyn Host,
@@ -43,7 +56,13 @@ pub(super) fn tool_of(
 ) -> Result<(&'static str, Node)> {
     let mut named = Vec::new();
     for tool in TOOLS {
-        named.extend(mapping(node, tool)?.map(|given| (tool, given.clone())));
+        let Some(given) = mapping(node, tool)? else { continue };
+        match fields_of(tool) {
+            Some(known) if is_idle_once_pruned(given, &known) => {
+                warn_of_unknown(host, tool, given, &known);
+            }
+            _ => named.push((tool, given.clone())),
+        }
     }
     if let [(first, _), (second, _), ..] = named[..] {
         bail!("a source takes the settings of one tool, but has both {first} and {second}");

@@ -65,6 +65,7 @@ pub(super) fn parameters(
         parameters.add(name, Value::Map(BTreeMap::from([entry])))?;
     }
     for parameter in mappings(given, "fileParameters")? {
+        warn_of_unknown(host, "helm.fileParameters", parameter, &["name", "path"]);
         let (name, path) = (text(parameter, "name")?, text(parameter, "path")?);
         files.set_file(&mut parameters, name, path).context("fileParameters")?;
     }

@@ -17,6 +17,8 @@ pub(crate) struct SourceHost<'a> {
     chart: Option<Unpacked>,
     /// The pinned commit's root, which takes the place of the repository's.
     pinned: Option<Path>,
+    /// Only a plugin is given `ARGOCD_ENV_*`.
+    pub(super) is_built_in: bool,
     is_quiet: bool,
     /// The place of a warning that has none.
     origin: Option<&'a Origin>,
@@ -35,6 +37,7 @@ impl<'a> SourceHost<'a> {
             variables: BTreeMap::new(),
             chart: None,
             pinned: None,
+            is_built_in: false,
             is_quiet: false,
             origin: None,
             has_fetched: AtomicBool::new(false),
@@ -144,6 +147,9 @@ impl Host for SourceHost<'_> {
     }
 
     fn variable(&self, name: &str) -> Option<String> {
+        if self.is_built_in && name.starts_with("ARGOCD_ENV_") {
+            return None;
+        }
         self.variables.get(name).cloned().or_else(|| self.base.variable(name))
     }
 

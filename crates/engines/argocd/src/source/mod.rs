@@ -184,6 +184,7 @@ impl Source {
         variables::set_cluster(host, application, settings);
         let mut defaults = settings.defaults.clone();
         let (tool, given) = choice::tool_of(host, &folder, node, settings)?;
+        host.is_built_in = tool != "plugin";
         let parameters = match tool {
             "plugin" => {
                 defaults = plugin::defaults(&given, settings)?;

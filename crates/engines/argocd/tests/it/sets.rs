@@ -313,6 +313,18 @@ fn an_unknown_field_is_warned_of() {
 }
 
 #[test]
+fn a_mistake_that_selects_more_or_names_badly_is_warned_of() {
+    let spec = "template: {metadata: {name: '{{path.basename}}'}, spec: {destination: {namespce: a}}},
+        generators: [{git: {HERE, directories: [{path: apps/My_Shop, exlude: true}]}, selector: {a: b}}]";
+    let (host, _) = apps_of(spec, Limits::default());
+    let found: Vec<_> = host.warnings().iter().map(|warning| warning.headline()).collect();
+    for part in ["selector.a is", "directories.exlude is", "destination.namespce is", "\"My_Shop\""]
+    {
+        assert!(found.iter().any(|warning| warning.contains(part)), "{part}: {found:?}");
+    }
+}
+
+#[test]
 fn a_matrix_has_a_limit() {
     let list = "{list: {elements: [{}, {}, {}]}}";
     let spec =

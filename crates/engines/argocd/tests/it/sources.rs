@@ -72,6 +72,7 @@ fn render_with(spec: &str, settings: &Settings) -> String {
     let host = host_with(FILES)
         .with_file("app.yaml", text.replace("name: shop\n", "name: shop\n  namespace: team\n"))
         .with_variable("HOME", "/home")
+        .with_variable("ARGOCD_ENV_SHELL", "shell")
         .with_remote(Remote::chart("https://charts.example.com", "web", "1.x"), "store/web")
         .with_remote(Remote::chart("oci://registry.example.com/charts", "web", "1.x"), "store/web")
         .with_remote(Remote::chart("oci://registry.example.com/charts/web", "", "1.x"), "store/web")
@@ -406,4 +407,14 @@ fn the_cluster_and_argo_cds_namespace_come_from_the_settings() {
     settings.defaults.add_text("kube-version", "1.31.0").unwrap();
     let own = "source: {HERE, path: chart, helm: {kubeVersion: 1.27.0}}";
     check_with(&settings, &[(spec, "prod v1.31.0"), (own, "prod v1.27.0")]);
+}
+
+#[test]
+fn what_argo_cd_never_sees_has_no_effect() {
+    check(&[
+        ("source: {HERE, path: chart, directory: {recursive: true}}", "name:shop"),
+        ("source: {HERE, path: chart, directory: {recursive: true}}", "! directory.recursive is"),
+        ("source: {HERE, path: chart}, helm: {values: 'a: b'}", "! spec.helm is no field"),
+        ("source: {HERE, path: base, kustomize: {images: ['web:1$ARGOCD_ENV_SHELL']}}", "web:1}"),
+    ]);
 }

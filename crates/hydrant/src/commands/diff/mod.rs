@@ -2,22 +2,23 @@
 
 mod judge;
 mod markdown;
+mod orphans;
 mod report;
 mod text;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
-use hydrant_argocd::App;
 use hydrant_diag::{Error, Result, bail};
 use hydrant_host::Path;
 use hydrant_render::DIALECT;
 
-use self::report::{AppDiff, Report, Status};
+use self::orphans::Lineage;
+use self::report::Report;
 use crate::app_flags::AppFlags;
 use crate::checkout::{Checkout, CheckoutFlags};
 use crate::parameter_flags::SharedFlags;
@@ -118,7 +119,12 @@ impl Diff {
         }
         let is_chosen =
             |pair: &&Pair| paths.is_empty() || paths.iter().any(|path| pair.is_at(path));
-        Ok(review.pairs.iter().filter(is_chosen).collect())
+        let lineage = Lineage::of(review);
+        let removed = review.pairs.iter().filter(is_chosen).filter(|pair| pair.after.is_none());
+        let declarers: BTreeSet<_> =
+            removed.flat_map(|pair| lineage.declarers(pair.name())).collect();
+        let all = review.pairs.iter();
+        Ok(all.filter(|pair| is_chosen(pair) || declarers.contains(pair.name())).collect())
     }
 
     fn report(&self, review: &Review, pairs: &[&Pair]) -> Result<Report> {
@@ -137,7 +143,7 @@ impl Diff {
             )?;
             progress.finish_and_clear();
         }
-        spare_orphans(review, &mut apps);
+        Lineage::of(review).spare_orphans(&mut apps);
         Ok(Report {
             base: review.sides.commit.clone(),
             examined: pairs.len(),
@@ -145,33 +151,5 @@ impl Diff {
             apps,
             is_trouble: !review.sides.edits.unseen_submodules.is_empty(),
         })
-    }
-}
-
-/// An app is not removed where only what declares it is broken.
-fn spare_orphans(review: &Review, apps: &mut [AppDiff]) {
-    let by_name = |side: fn(&Pair) -> Option<&App>| -> BTreeMap<&str, &App> {
-        review.pairs.iter().filter_map(side).map(|app| (&*app.name, app)).collect()
-    };
-    let (before, after) =
-        (by_name(|pair| pair.before.as_ref()), by_name(|pair| pair.after.as_ref()));
-    let failed = apps.iter().filter(|app| app.status == Status::Failed);
-    let failed: Vec<&App> = failed.filter_map(|app| after.get(&*app.name).copied()).collect();
-    let declared = |name: &str| before.get(name)?.declared.as_ref();
-
-    for app in apps.iter_mut().filter(|app| app.status == Status::Removed) {
-        let lineage =
-            std::iter::successors(declared(&app.name), |one| declared(one.parent.as_ref()?));
-        let culprit = lineage.take(before.len()).find_map(|own| {
-            failed.iter().find(|broken| {
-                let is_same_file = broken.declared.as_ref().is_some_and(|its| its.file == own.file);
-                own.parent.as_ref() == Some(&broken.name)
-                    || is_same_file && broken.definition.is_err()
-            })
-        });
-        if let Some(broken) = culprit {
-            let error = Some(format!("it comes from {}, which failed", broken.name));
-            *app = AppDiff { error, ..AppDiff::new(&app.name, Status::NotCompared) };
-        }
     }
 }

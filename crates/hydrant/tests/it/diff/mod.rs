@@ -211,3 +211,25 @@ fn chance_and_the_clock_make_no_noise() {
     let expected = ["-  file: token [random] for east", "+  file: token [random] for west"];
     assert_eq!(changed_lines(&diff(&repo, &[], 1)), expected);
 }
+
+#[test]
+fn a_broken_application_removes_nothing_whatever_its_style_and_the_paths() {
+    let braced = "---\n{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: db},
+        spec: {source: {repoURL: 'https://example.com/apps.git', path: d}}}\n";
+    for text in [&application("db", "path: d", "db"), braced] {
+        let repo = committed(&[("argo/db.yaml", text), ("d/claim.yaml", CLAIM)]);
+        repo.write(&[("argo/db.yaml", &format!("{text}a: [\n"))]);
+        for paths in [&[][..], &["d"]] {
+            let found = diff(&repo, &[&[THIS_REPOSITORY, "HEAD"], paths].concat(), 2);
+            assert!(found.contains("which failed") && !found.contains("deletes data"), "{found}");
+        }
+    }
+}
+
+#[test]
+fn of_an_object_that_is_given_twice_only_the_last_counts() {
+    let [one, two] = [1, 2].map(|value| config_map("x") + &format!("data: {{a: v{value}}}\n"));
+    let repo = committed(&[("d/a.yaml", &one), ("d/b.yaml", &two)]);
+    git(&repo.path(""), &["mv", "d/a.yaml", "d/c.yaml"]);
+    assert_eq!(changed_lines(&diff(&repo, &[], 1)), ["-  a: v2", "+  a: v1"]);
+}
