@@ -70,13 +70,15 @@ pub fn json(input: &[u8]) {
     if input.is_ascii() {
         serde_json::from_slice::<serde::de::IgnoredAny>(input).unwrap();
     }
-    let Some(expected) = meaning(&node, Dialect::V2) else { return };
+    // As in Go, `-0.0` is written as `-0`, which reads back as an integer and so has no sign.
+    let meaning = |node: &Node| Some(meaning(node, Dialect::V2)?.replace("-0", "0"));
+    let Some(expected) = meaning(&node) else { return };
     for write in [to_json, to_pretty_json, to_go_json] {
         let text = write(&node, Dialect::V2).unwrap();
         let written: serde_json::Value = serde_json::from_str(&text).unwrap();
         assert!(theirs.iter().all(|theirs| is_same(theirs, &written)), "{text}");
         let again = parse_json(&text, &limits()).unwrap();
-        assert_eq!(meaning(&again, Dialect::V2).as_ref(), Some(&expected));
+        assert_eq!(meaning(&again).as_ref(), Some(&expected));
     }
     reads_back(&node, Dialect::V2);
 }

@@ -77,6 +77,8 @@ fn unusable(failure: CompileError) -> Error {
         CompileError::ValidationError { src, .. } => {
             error!("the schema is not valid: {}", faults(&src, "", None))
         }
+        // So the validator names a pattern that is too large for it.
+        CompileError::Bug(cause) => error!("the schema cannot be used: {cause}"),
         other => error!("the schema is not valid: {other}"),
     };
     error.with_hint(SKIP_HINT)
