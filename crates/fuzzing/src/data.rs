@@ -23,8 +23,13 @@ pub fn yaml(input: &[u8]) {
     }
 }
 
+/// As in Go, `-0.0` is written as `-0`, which reads back as an integer and so has no sign.
 fn meaning(node: &Node, dialect: Dialect) -> Option<String> {
-    to_go_json(node, dialect).ok()
+    let json = to_go_json(node, dialect).ok()?;
+    if json == "-0" {
+        return Some("0".into());
+    }
+    Some(json.replace("-0,", "0,").replace("-0]", "0]").replace("-0}", "0}"))
 }
 
 /// Hydrant prints objects with `to_yaml`, and functions exchange them with `emit`.
@@ -32,8 +37,8 @@ pub(crate) fn reads_back(node: &Node, dialect: Dialect) {
     let Some(expected) = meaning(node, dialect) else { return };
     let check = |writer: &str, text: String, dialect| {
         let again = parse_first(&text, dialect, &Default::default());
-        let again = again.and_then(|node| to_go_json(&node, dialect));
-        assert_eq!(again.as_ref(), Ok(&expected), "{writer} wrote {text:?}");
+        let again = again.map(|node| meaning(&node, dialect));
+        assert_eq!(again, Ok(Some(expected.clone())), "{writer} wrote {text:?}");
     };
     check("to_yaml", to_yaml(node, dialect), Dialect::V2);
     if !is_changed_by_go_yaml(node) {
@@ -70,15 +75,13 @@ pub fn json(input: &[u8]) {
     if input.is_ascii() {
         serde_json::from_slice::<serde::de::IgnoredAny>(input).unwrap();
     }
-    // As in Go, `-0.0` is written as `-0`, which reads back as an integer and so has no sign.
-    let meaning = |node: &Node| Some(meaning(node, Dialect::V2)?.replace("-0", "0"));
-    let Some(expected) = meaning(&node) else { return };
+    let Some(expected) = meaning(&node, Dialect::V2) else { return };
     for write in [to_json, to_pretty_json, to_go_json] {
         let text = write(&node, Dialect::V2).unwrap();
         let written: serde_json::Value = serde_json::from_str(&text).unwrap();
         assert!(theirs.iter().all(|theirs| is_same(theirs, &written)), "{text}");
         let again = parse_json(&text, &limits()).unwrap();
-        assert_eq!(meaning(&again).as_ref(), Some(&expected));
+        assert_eq!(meaning(&again, Dialect::V2).as_ref(), Some(&expected));
     }
     reads_back(&node, Dialect::V2);
 }

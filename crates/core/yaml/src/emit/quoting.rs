@@ -127,3 +127,21 @@ fn fits_plain(text: &str, context: Context) -> bool {
         context == Context::Flow && text.contains([',', '?', '[', ']', '{', '}', ':']);
     !(starts_badly || ends_early || ends_in_flow || text.ends_with(' '))
 }
+
+/// Reading decodes a tag's `%XX`, and a bare space or `>` would end the tag early.
+pub(super) fn escaped_tag(tag: &str) -> String {
+    let (opening, name, closing) = match (tag.strip_prefix("!!"), tag.strip_prefix('!')) {
+        (Some(name), _) if !name.is_empty() => ("!!", name, ""),
+        (_, Some(name)) => ("!", name, ""),
+        _ => ("!<", tag, ">"),
+    };
+    let mut text = String::from(opening);
+    for byte in name.bytes() {
+        if byte.is_ascii_alphanumeric() || b"-;/?:@&=+$,_.~*'()[]".contains(&byte) {
+            text.push(byte.into());
+        } else {
+            text.push_str(&format!("%{byte:02X}"));
+        }
+    }
+    text + closing
+}

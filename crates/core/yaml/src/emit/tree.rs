@@ -4,7 +4,9 @@ use std::mem;
 
 use super::Layout;
 use super::page::{Page, Parent};
-use super::quoting::{Context, LONGEST_KEY, is_evidently_plain, is_simple_key, looks_typed};
+use super::quoting::{
+    Context, LONGEST_KEY, escaped_tag, is_evidently_plain, is_simple_key, looks_typed,
+};
 use crate::{Dialect, Document, Kind, Mapping, Node, Scalar, Style, Tag};
 
 /// Text that means in every dialect what `node` means in `dialect`, with order, styles and comments kept.
@@ -205,10 +207,8 @@ impl<'a> Writer<'a> {
     }
 
     fn tag(&mut self, node: &Node) {
-        match node.written_tag().filter(|_| self.meaning.is_none()) {
-            Some(tag) if tag.starts_with('!') => self.page.word(tag),
-            Some(tag) => self.page.word(&format!("!<{tag}>")),
-            None => {}
+        if let Some(tag) = node.written_tag().filter(|_| self.meaning.is_none()) {
+            self.page.word(&escaped_tag(tag));
         }
     }
 

@@ -160,3 +160,12 @@ fn portable_text_settles_what_dialects_disagree_on() {
         "\"on\": [\"yes\", \"2001-12-14T00:00:00Z\", {a: null}]\n"
     );
 }
+
+#[test]
+fn tags_keep_their_escapes() {
+    for tag in ["!a%20b", "!a%25b%C3%A9", "!<x:a%3Eb>", "!a%21b", "!!a%20b", "!a,b[%7B%23", "!%21"]
+    {
+        let text = format!("a: {tag} c\n");
+        check(Layout::Kyaml, &text, &text);
+    }
+}
