@@ -80,7 +80,8 @@ pub(super) fn once(command: &mut Command) -> Result<Cost> {
     let wall = start.elapsed();
 
     let messages = std::fs::read_to_string(messages.path()).unwrap_or_default();
-    ensure!(ended.status.success() && printed > 0, "{program} gave no objects: {messages}");
+    // Helm prints one line break for a chart with no objects.
+    ensure!(ended.status.success() && printed > 1, "{program} gave no objects: {messages}");
     Ok(Cost {
         cpu_ms: (ended.rusage.utime + ended.rusage.stime).as_secs_f64() * 1000.0,
         wall_ms: wall.as_secs_f64() * 1000.0,
