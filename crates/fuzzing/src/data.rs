@@ -24,8 +24,9 @@ pub fn yaml(input: &[u8]) {
 }
 
 /// As in Go, `-0.0` is written as `-0`, which reads back as an integer and so has no sign.
+/// A byte that is not UTF-8 is written as the escape of U+FFFD, and reads back as that character.
 fn meaning(node: &Node, dialect: Dialect) -> Option<String> {
-    let json = to_go_json(node, dialect).ok()?;
+    let json = to_go_json(node, dialect).ok()?.replace("\\ufffd", "\u{fffd}");
     if json == "-0" {
         return Some("0".into());
     }
