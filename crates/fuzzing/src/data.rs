@@ -1,8 +1,8 @@
 //! YAML and JSON: whatever is read is written so that it reads back the same.
 
 use hydrant_yaml::{
-    Dialect, Duplicates, Layout, Mapping, Node, Reader, Style, emit, marshal, parse_first,
-    parse_json, parse_json_stream, to_go_json, to_json, to_pretty_json, to_yaml,
+    Dialect, Duplicates, Layout, Node, Reader, Style, emit, marshal, parse_first, parse_json,
+    parse_json_stream, to_go_json, to_json, to_pretty_json, to_yaml,
 };
 
 use crate::limits;
@@ -23,22 +23,23 @@ pub fn yaml(input: &[u8]) {
     }
 }
 
-/// As in Go, `-0.0` is written as `-0`, which reads back as an integer and so has no sign.
-/// A byte that is not UTF-8 is written as the escape of U+FFFD, and reads back as that character.
 fn meaning(node: &Node, dialect: Dialect) -> Option<String> {
-    let json = to_go_json(node, dialect).ok()?.replace("\\ufffd", "\u{fffd}");
-    if json == "-0" {
-        return Some("0".into());
-    }
-    Some(json.replace("-0,", "0,").replace("-0]", "0]").replace("-0}", "0}"))
+    to_go_json(node, dialect).ok()
+}
+
+/// As in Go, `-0` loses its sign when it is read, and the escape that stands for a byte which is
+/// not UTF-8 becomes a character.
+fn meaning_once_read(node: &Node, dialect: Dialect) -> Option<String> {
+    let read = parse_json(meaning(node, dialect)?, &Default::default()).unwrap();
+    meaning(&read, Dialect::V2)
 }
 
 /// Hydrant prints objects with `to_yaml`, and functions exchange them with `emit`.
 pub(crate) fn reads_back(node: &Node, dialect: Dialect) {
-    let Some(expected) = meaning(node, dialect) else { return };
+    let Some(expected) = meaning_once_read(node, dialect) else { return };
     let check = |writer: &str, text: String, dialect| {
         let again = parse_first(&text, dialect, &Default::default());
-        let again = again.map(|node| meaning(&node, dialect));
+        let again = again.map(|node| meaning_once_read(&node, dialect));
         assert_eq!(again, Ok(Some(expected.clone())), "{writer} wrote {text:?}");
     };
     check("to_yaml", to_yaml(node, dialect), Dialect::V2);
@@ -54,8 +55,7 @@ pub(crate) fn reads_back(node: &Node, dialect: Dialect) {
 /// Like go-yaml, `emit` may add a line break to folded text or lose one, and it quotes a null that
 /// has no text in flow style or as a key.
 fn is_changed_by_go_yaml(node: &Node) -> bool {
-    let pairs = node.as_mapping().into_iter().flat_map(Mapping::pairs);
-    let mut children = pairs.flat_map(|(key, value)| [key, value]).chain(node.items());
+    let mut children = node.pairs().flat_map(|(key, value)| [key, value]).chain(node.items());
     let is_blank = |node: &Node| node.is_null() && node.text() == Some("");
     node.style() == Style::Folded || is_blank(node) || children.any(is_changed_by_go_yaml)
 }
@@ -76,7 +76,7 @@ pub fn json(input: &[u8]) {
     if input.is_ascii() {
         serde_json::from_slice::<serde::de::IgnoredAny>(input).unwrap();
     }
-    let Some(expected) = meaning(&node, Dialect::V2) else { return };
+    let Some(expected) = meaning_once_read(&node, Dialect::V2) else { return };
     for write in [to_json, to_pretty_json, to_go_json] {
         let text = write(&node, Dialect::V2).unwrap();
         let written: serde_json::Value = serde_json::from_str(&text).unwrap();
