@@ -22,7 +22,7 @@ pub fn derived_texts(render: &[Resource], other: &[Resource], known: &Redactor) 
         match change {
             Change::Added(_) => {}
             Change::Removed(own) => {
-                let metadata = own.node.get("metadata").into_iter().flat_map(Node::entries);
+                let metadata = own.node.entries_at(&["metadata"]);
                 let fields = own.node.entries().chain(metadata).filter(|(key, _)| {
                     !["apiVersion", "kind", "metadata", "namespace"].contains(key)
                 });

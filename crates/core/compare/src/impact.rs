@@ -1,6 +1,6 @@
 //! What syncing a change does to a cluster, beyond the object itself.
 
-use hydrant_krm::Resource;
+use hydrant_krm::{Id, Resource};
 use hydrant_yaml::Node;
 
 use crate::{Change, DIALECT, FieldChange};
@@ -63,7 +63,7 @@ fn wraps_data(object: &Resource) -> bool {
     let Some((api_version, kind)) = wrapped("apiVersion").zip(wrapped("kind")) else {
         return false;
     };
-    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    let group = Id::of_type(api_version, kind).group;
     is_one_of(object, &WRAP) && HOLD_DATA.contains(&(group, kind))
 }
 
@@ -99,8 +99,7 @@ fn is_scaled_down(before: &Resource, after: &Resource) -> bool {
 }
 
 fn is_never_pruned(object: &Resource) -> bool {
-    let options = object.annotation("argocd.argoproj.io/sync-options").unwrap_or_default();
-    options.split(',').any(|option| option.trim() == "Prune=false")
+    object.annotation_lists("argocd.argoproj.io/sync-options", "Prune=false")
 }
 
 #[cfg(test)]

@@ -14,25 +14,37 @@ pub enum Component {
 }
 
 impl Component {
-    fn allows(self, byte: u8) -> bool {
-        let reserved: &[u8] = match self {
+    fn marks(self) -> &'static [u8] {
+        match self {
             Self::User => b"$&+,;=",
             Self::Host => b"!$&'()*+,;=:[]<>\"",
             Self::Path => b"$&+,/:;=@",
             Self::Query => b"",
             Self::Fragment => b"$&+,/:;=?@!()*",
-        };
-        byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) || reserved.contains(&byte)
+        }
+    }
+
+    fn allows(self, byte: u8) -> bool {
+        stays(byte, self.marks())
     }
 }
 
+fn stays(byte: u8, marks: &[u8]) -> bool {
+    byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) || marks.contains(&byte)
+}
+
 pub fn escape(text: &[u8], component: Component) -> String {
+    let escaped = escape_all_but(text, component.marks());
+    if component == Component::Query { escaped.replace("%20", "+") } else { escaped }
+}
+
+/// Letters, digits and `-_.~` stay too.
+pub fn escape_all_but(text: &[u8], marks: &[u8]) -> String {
     let mut out = String::with_capacity(text.len());
     for &byte in text {
-        match byte {
-            _ if component.allows(byte) => out.push(char::from(byte)),
-            b' ' if component == Component::Query => out.push('+'),
-            _ => out += &format!("%{byte:02X}"),
+        match stays(byte, marks) {
+            true => out.push(char::from(byte)),
+            false => out += &format!("%{byte:02X}"),
         }
     }
     out

@@ -4,6 +4,12 @@ use std::fmt::{self, Display};
 
 use crate::{Schema, Scope};
 
+/// Whether `text` can stand between the dots of an object's name. Its length is not checked.
+pub fn is_dns_label(text: &str) -> bool {
+    let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
+    !text.is_empty() && text.trim_matches('-') == text && text.bytes().all(is_allowed)
+}
+
 /// An object's identity, borrowed from it. A part that it lacks is empty.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Id<'a> {

@@ -38,7 +38,7 @@ pub use function::{
     config_map,
 };
 pub use handover::Handover;
-pub use id::Id;
+pub use id::{Id, is_dns_label};
 pub use inclusion::note_inclusion;
 pub use json_patch::JsonPatch;
 pub use linked::Links;

@@ -111,6 +111,11 @@ impl Resource {
         self.node.lookup(&["metadata", "annotations", key])?.text()
     }
 
+    /// Whether `word` is among those that an annotation lists with commas.
+    pub fn annotation_lists(&self, key: &str, word: &str) -> bool {
+        self.annotation(key).is_some_and(|words| words.split(',').any(|one| one.trim() == word))
+    }
+
     /// Whether it is marked as meant for tools, and not for the cluster.
     pub fn is_local_config(&self) -> bool {
         self.annotation(LOCAL_CONFIG).is_some_and(|value| value != "false")

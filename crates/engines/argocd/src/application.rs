@@ -2,7 +2,7 @@
 
 use hydrant_diag::{Result, ResultExt, bail, error};
 use hydrant_host::{Host, Path};
-use hydrant_krm::Resource;
+use hydrant_krm::{Resource, is_dns_label};
 use hydrant_yaml::Node;
 
 use crate::fields::{mapping, mappings, text, warn_of_unknown};
@@ -113,11 +113,7 @@ impl Application {
 /// What the API server would drop or refuse.
 pub(crate) fn warn_of_mistakes(host: &dyn Host, application: &Resource) {
     let name = application.name();
-    let is_allowed = |one: char| one.is_ascii_lowercase() || one.is_ascii_digit() || one == '-';
-    let is_label = |label: &str| {
-        !label.is_empty() && label.trim_matches('-') == label && label.chars().all(is_allowed)
-    };
-    if !name.is_empty() && (name.len() > 253 || !name.split('.').all(is_label)) {
+    if !name.is_empty() && (name.len() > 253 || !name.split('.').all(is_dns_label)) {
         host.warn(error!("no Application can have the name {name:?}"));
     }
     let Some(spec) = application.node.get("spec") else { return };

@@ -12,7 +12,7 @@ use hydrant_yaml::Node;
 
 /// A null field counts as absent.
 pub(crate) fn field<'a>(node: &'a Node, key: &str) -> Option<&'a Node> {
-    node.get(key).filter(|value| !value.is_null())
+    node.get_non_null(key)
 }
 
 /// Empty if it is absent.
@@ -77,7 +77,7 @@ fn wrong(key: &str, expected: &str, found: &Node) -> Error {
 pub(crate) fn is_empty(node: &Node) -> bool {
     match node.text() {
         Some(text) => text.is_empty() || node.is_null() || node.as_bool(DIALECT) == Some(false),
-        None => node.items().is_empty() && node.entries().next().is_none(),
+        None => node.is_empty_collection(),
     }
 }
 

@@ -141,7 +141,7 @@ impl<'a> Expansion<'a> {
     fn add(&mut self, cluster: &'a Cluster, chosen: &Chosen, wave: usize) -> Result<()> {
         let (addon, access) = (&*chosen.addon, &cluster.access);
         let all_values = substitute::in_node(&chosen.values, &cluster.labels)?;
-        let values = Some(&all_values).filter(|values| values.entries().next().is_some());
+        let values = Some(&all_values).filter(|values| values.has_entries());
         let named = |rest: &str| match &addon.existing_name {
             Some(name) => Text::from(name),
             None => [&cluster.prefix, ".", rest].concat().into(),

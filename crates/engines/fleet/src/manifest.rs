@@ -59,9 +59,10 @@ impl Manifest {
 
     /// Whether it asks Helm or Argo CD not to delete it. Neither sees a wrapped manifest.
     pub(crate) fn asks_to_stay(&self) -> bool {
-        let options = self.resource.annotation("argocd.argoproj.io/sync-options");
-        let mut options = options.unwrap_or_default().split(',').map(str::trim);
-        options.any(|option| matches!(option, "Prune=false" | "Delete=false"))
+        let has =
+            |option| self.resource.annotation_lists("argocd.argoproj.io/sync-options", option);
+        has("Prune=false")
+            || has("Delete=false")
             || self.resource.annotation("helm.sh/resource-policy") == Some("keep")
     }
 

@@ -4,7 +4,7 @@
 //! orphans or uninstalls what it wraps. For that reason nothing here may ever change.
 
 use hydrant_diag::{Result, bail, error};
-use hydrant_krm::Id;
+use hydrant_krm::{Id, is_dns_label};
 use hydrant_yaml::Text;
 use sha2::{Digest, Sha256};
 
@@ -65,7 +65,7 @@ pub(crate) fn simplified(text: &str) -> String {
 
 /// A name without dots, so that the parts of a longer name cannot be mistaken for each other.
 pub(crate) fn check_label(name: &str) -> Result<()> {
-    if !is_label(name) {
+    if !is_dns_label(name) {
         let hint = "use lower-case letters and digits, with - between them";
         return Err(error!("{name:?} is not a valid name").with_hint(hint));
     }
@@ -73,7 +73,7 @@ pub(crate) fn check_label(name: &str) -> Result<()> {
 }
 
 pub(crate) fn check_subdomain(name: &str, longest: usize) -> Result<()> {
-    if !name.split('.').all(is_label) {
+    if !name.split('.').all(is_dns_label) {
         let hint = "use lower-case letters and digits, with - or . between them";
         return Err(error!("{name:?} is not a valid name").with_hint(hint));
     }
@@ -95,11 +95,4 @@ fn check_length(name: &str, longest: usize) -> Result<()> {
         );
     }
     Ok(())
-}
-
-fn is_label(text: &str) -> bool {
-    let is_word = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit();
-    text.starts_with(is_word)
-        && text.ends_with(is_word)
-        && text.chars().all(|letter| is_word(letter) || letter == '-')
 }

@@ -56,12 +56,8 @@ impl Release {
     pub const DEFAULT_NAME: &str = "release-name";
 
     pub(crate) fn check_name(&self) -> Result<()> {
-        let is_label = |label: &str| {
-            let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
-            !label.is_empty() && label.trim_matches('-') == label && label.bytes().all(is_allowed)
-        };
         let name = &self.name;
-        if name.len() <= LONGEST_NAME && name.split('.').all(is_label) {
+        if name.len() <= LONGEST_NAME && name.split('.').all(hydrant_krm::is_dns_label) {
             return Ok(());
         }
         Err(error!(

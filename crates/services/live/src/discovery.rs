@@ -83,7 +83,7 @@ impl Cluster {
         loop {
             let page =
                 self.client.get(&format!("{path}&continue={next}"))?.found()?.unwrap_or_default();
-            for mut item in page.get("items").map(Node::items).unwrap_or_default().iter().cloned() {
+            for mut item in page.items_at(&["items"]).iter().cloned() {
                 // The items of a built-in kind lack these.
                 item.insert("apiVersion", Node::string(&api.version));
                 item.insert("kind", Node::string(&kind.kind));

@@ -92,9 +92,7 @@ pub(crate) fn release_patch(live: &Resource) -> Option<Node> {
 
 /// The annotation that protects `live` from deletion.
 pub(crate) fn keep_mark(live: &Resource) -> Option<String> {
-    let has = |(key, word): &(&str, &str)| {
-        live.annotation(key).is_some_and(|words| words.split(',').any(|one| one.trim() == *word))
-    };
+    let has = |(key, word): &(&str, &str)| live.annotation_lists(key, word);
     KEEP_MARKS.into_iter().find(has).map(|(key, word)| format!("{key}: {word}"))
 }
 

@@ -34,7 +34,7 @@ pub(crate) fn encode(secret: &mut Resource) -> Result<()> {
             data.insert(Node::string(key), Node::string(encoded));
         }
     }
-    if data.entries().next().is_some() {
+    if data.has_entries() {
         secret.node.insert("data", data);
     }
     Ok(())

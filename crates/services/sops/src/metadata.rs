@@ -93,7 +93,7 @@ impl Metadata {
 }
 
 fn items_of<'a>(node: &'a Node, key: &str) -> &'a [Node] {
-    node.get(key).map(Node::items).unwrap_or_default()
+    node.items_at(&[key])
 }
 
 fn master_keys(group: &Node) -> Vec<MasterKey> {

@@ -1,5 +1,7 @@
 //! Which style a scalar gets.
 
+use hydrant_gostd::url::escape_all_but;
+
 use super::Layout;
 use crate::{Dialect, Scalar, Style};
 
@@ -135,13 +137,5 @@ pub(super) fn escaped_tag(tag: &str) -> String {
         (_, Some(name)) => ("!", name, ""),
         _ => ("!<", tag, ">"),
     };
-    let mut text = String::from(opening);
-    for byte in name.bytes() {
-        if byte.is_ascii_alphanumeric() || b"-;/?:@&=+$,_.~*'()[]".contains(&byte) {
-            text.push(byte.into());
-        } else {
-            text.push_str(&format!("%{byte:02X}"));
-        }
-    }
-    text + closing
+    [opening, &escape_all_but(name.as_bytes(), b";/?:@&=+$,*'()[]"), closing].concat()
 }

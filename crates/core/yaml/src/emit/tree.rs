@@ -39,7 +39,7 @@ impl Document {
 }
 
 fn is_block(node: &Node, parent: Parent) -> bool {
-    let has_children = !node.items().is_empty() || node.entries().next().is_some();
+    let has_children = !node.items().is_empty() || node.has_entries();
     has_children && node.style() != Style::Flow && !matches!(parent, Parent::Flow(_))
 }
 

@@ -15,7 +15,6 @@ use hydrant_diag::{Result, Warning};
 use hydrant_host::{Host, Path};
 use hydrant_krm::Resource;
 use hydrant_render::{Engine, Plan, Request};
-use hydrant_yaml::Node;
 
 use self::family::{Family, Mention};
 use self::survey::Survey;
@@ -122,8 +121,7 @@ impl Start {
 /// another of them gives is left out, since no change to the repository would show in it.
 fn from_outside(family: &mut Family<'_>, settings: &Settings, files: &[Start]) -> Vec<Start> {
     let is_generated = |object: &&Resource| {
-        let owners =
-            object.node.lookup(&["metadata", "ownerReferences"]).map_or(&[][..], Node::items);
+        let owners = object.node.items_at(&["metadata", "ownerReferences"]);
         owners.iter().any(|owner| owner.get_str("kind") == Some("ApplicationSet"))
     };
     let mut starts = Vec::new();

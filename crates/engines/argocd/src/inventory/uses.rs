@@ -64,7 +64,7 @@ impl Uses {
     }
 
     fn of_kustomization(folder: &Path, file: &Node) -> Self {
-        let items = |field: &str| file.get(field).map_or(&[][..], Node::items);
+        let items = |field: &str| file.items_at(&[field]);
         let locate = |text: &str| folder.join(text).ok().filter(|path| path != folder);
         let mut texts = Vec::new();
         for item in PATH_FIELDS.into_iter().flat_map(items) {

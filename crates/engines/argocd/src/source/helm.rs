@@ -77,7 +77,7 @@ pub(super) fn references<'a>(
     source: &'a Node,
     application: &'a Application,
 ) -> Result<Vec<&'a Source>> {
-    let items = |list| source.lookup(&["helm", list]).map_or(&[][..], Node::items);
+    let items = |list| source.items_at(&["helm", list]);
     let set_files = items("fileParameters").iter().filter_map(|one| one.get_str("path"));
     let mut sources = Vec::new();
     for written in items("valueFiles").iter().filter_map(Node::text).chain(set_files) {

@@ -47,7 +47,7 @@ impl Folders for Addons<'_> {
         let host = &Overlay::new(host).with_variables(&variable);
         let mut parameters = own_parameters(folder.parameters)?.with_defaults(self.defaults()?);
         parameters.is_for_addon = true;
-        if folder.values.entries().next().is_some() && host.kind(folder.path)?.is_some() {
+        if folder.values.has_entries() && host.kind(folder.path)?.is_some() {
             let plan = Plan::of(host, folder.path, &parameters)?;
             add_values(&mut parameters, plan, folder.values)?;
         }

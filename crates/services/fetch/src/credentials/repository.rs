@@ -39,7 +39,7 @@ impl Credentials {
     /// The repository that `location` means: a URL, or a name as `@name`, `alias:name` or `name`.
     pub(crate) fn repository(&self, location: &str, limits: &Limits) -> Result<Repository> {
         let config = self.repository_config(limits)?;
-        let entries = config.get("repositories").map(Node::items).unwrap_or_default();
+        let entries = config.items_at(&["repositories"]);
         if location.contains("://") {
             let url_length = |entry: &&Node| entry.get_str("url").map(str::len);
             let holders = entries.iter().filter(|entry| holds(entry, location));

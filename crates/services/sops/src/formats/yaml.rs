@@ -4,8 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hydrant_diag::{Limits, Result};
 use hydrant_yaml::{
-    Dialect, Document, Kind, Layout, Mapping, Node, Reader, Scalar, Style, Tag, decode_binary,
-    emit, rfc3339,
+    Dialect, Document, Kind, Layout, Node, Reader, Scalar, Style, Tag, decode_binary, emit, rfc3339,
 };
 
 use super::Parts;
@@ -45,7 +44,7 @@ fn push_children(items: &mut Vec<Item>, node: &Node, has_own_comments: bool) -> 
         push_comments(items, &node.comments().head, false);
         push_comments(items, &node.comments().line, false);
     }
-    for (key, value) in node.as_mapping().into_iter().flat_map(Mapping::pairs) {
+    for (key, value) in node.pairs() {
         push_comments(items, &key.comments().head, false);
         push_comments(items, &key.comments().line, false);
         push_entry(items, key.text().unwrap_or_default(), value, value.is_scalar())?;
