@@ -50,6 +50,10 @@ pub(crate) struct Render {
     #[arg(long, value_name = "FOLDER")]
     only: Option<PathBuf>,
 
+    /// Reuse no earlier result. This is also the default: only `hydrant serve` keeps results
+    #[arg(long = "no-cache")]
+    _no_cache: bool,
+
     #[command(flatten)]
     checkout: CheckoutFlags,
 

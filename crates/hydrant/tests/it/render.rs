@@ -138,3 +138,13 @@ fn without_a_repository_a_message_names_paths_from_the_current_folder() {
     let message = repo.refusal(&["app"]);
     assert_eq!(message, "error: app/kustomization.yaml:1: app/gone.yaml does not exist\n");
 }
+
+#[test]
+fn no_cache_is_taken_and_every_render_is_fresh() {
+    let repo = Repo::with(&[]);
+    for (name, flags) in [("a", &[][..]), ("b", &["--no-cache"]), ("c", &[])] {
+        repo.write(&[("app/map.yaml", &config_map(name))]);
+        let text = stdout_of(&mut repo.hydrant(&[&["render", "app"], flags].concat()));
+        assert!(text.contains(&format!("name: {name}")), "{text}");
+    }
+}
