@@ -53,8 +53,8 @@ const SCENARIOS: &[Scenario] = &[
     },
     Scenario {
         name: "overlay",
-        about: "a Kustomize overlay of 1,000 objects",
-        run: |bench| overlay::beside_kustomize(bench).map(drop),
+        about: "a Kustomize overlay of 1,000 objects, beside Kustomize and beside one of 10,000",
+        run: overlay::run,
     },
     Scenario {
         name: "growth",

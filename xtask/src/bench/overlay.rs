@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::measure::Cost;
+use super::measure::{Cost, medians};
 use super::{Bench, apps};
 
 /// Three of each app's four objects. `NAME` stands for its name.
@@ -66,6 +66,16 @@ const PATCHES: [&str; 2] = [
       value: NodePort
 ",
 ];
+
+pub(super) fn run(bench: &Bench) -> Result<()> {
+    beside_kustomize(bench)?;
+    let scratch = tempfile::tempdir()?;
+    let hydrant = |objects| anyhow::Ok(apps::hydrant(bench, &write(scratch.path(), objects)?));
+    let [small, large] = medians(bench, [&mut hydrant(1_000)?, &mut hydrant(10_000)?])?;
+    println!("  {:<34} {small}\n  {:<34} {large}", "1,000 objects", "10,000 objects");
+    println!("  ten times as many take {:.1} times the CPU\n", large.cpu_ms / small.cpu_ms);
+    Ok(())
+}
 
 pub(super) fn beside_kustomize(bench: &Bench) -> Result<[Cost; 2]> {
     let scratch = tempfile::tempdir()?;
