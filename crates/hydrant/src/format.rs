@@ -1,9 +1,15 @@
 //! The ways in which objects are written.
 
+use std::iter::once;
+
 use clap::ValueEnum;
 use hydrant_diag::{Limit, Limits, Result};
+use hydrant_host::Bytes;
 use hydrant_krm::Resource;
 use hydrant_yaml::ARGO_CD;
+
+/// The text of one object, in pieces, so that a CRD's schema can stay in its file's buffer.
+pub(crate) type Document = Vec<Bytes>;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Format {
@@ -18,29 +24,33 @@ pub(crate) enum Format {
 
 impl Format {
     /// A text for each object, with no line end after it.
-    pub(crate) fn encode(self, resources: &[Resource], limits: &Limits) -> Result<Vec<String>> {
+    pub(crate) fn encode(self, resources: &[Resource], limits: &Limits) -> Result<Vec<Document>> {
         if self == Self::Jsonl {
-            return hydrant_render::to_json(resources, limits);
+            let lines = hydrant_render::to_json(resources, limits)?;
+            return Ok(lines.into_iter().map(|line| vec![line.into()]).collect());
         }
         let mut total = 0;
         let encode = |resource: &Resource| {
-            let mut text = match self {
-                Self::Yaml => hydrant_yaml::to_yaml(&resource.node, ARGO_CD),
-                _ => hydrant_yaml::to_pretty_json(&resource.node, ARGO_CD)
-                    .map_err(|cause| resource.error(cause.message()))?,
+            let mut pieces = match self {
+                Self::Yaml => hydrant_yaml::to_yaml_pieces(&resource.node, ARGO_CD),
+                _ => vec![
+                    hydrant_yaml::to_pretty_json(&resource.node, ARGO_CD)
+                        .map_err(|cause| resource.error(cause.message()))?
+                        .into(),
+                ],
             };
-            if text.ends_with('\n') {
-                text.pop();
+            if let Some(last) = pieces.last_mut().filter(|last| last.ends_with(b"\n")) {
+                last.truncate(last.len() - 1);
             }
-            total += text.len() as u64;
+            total += pieces.iter().map(|piece| piece.len() as u64).sum::<u64>();
             limits.check(Limit::OutputBytes, total)?;
-            Ok(text)
+            Ok(pieces)
         };
         resources.iter().map(encode).collect()
     }
 
     /// The pieces of one stream that holds all of `documents`.
-    pub(crate) fn stream(self, documents: &[String]) -> impl Iterator<Item = &str> {
+    pub(crate) fn stream(self, documents: &[Document]) -> impl Iterator<Item = &[u8]> {
         let (start, between, end) = match self {
             Self::Json => {
                 ("{\"apiVersion\": \"v1\", \"kind\": \"List\", \"items\": [", ", ", "]}\n")
@@ -49,8 +59,10 @@ impl Format {
             Self::Yaml => ("---\n", "\n---\n", "\n"),
             Self::Jsonl => ("", "\n", "\n"),
         };
-        let separated = documents.iter().flat_map(move |document| [between, document]).skip(1);
-        [start].into_iter().chain(separated).chain([end])
+        let separated = documents.iter().flat_map(move |document| {
+            once(between.as_bytes()).chain(document.iter().map(|piece| &piece[..]))
+        });
+        once(start.as_bytes()).chain(separated.skip(1)).chain([end.as_bytes()])
     }
 
     pub(crate) fn extension(self) -> &'static str {

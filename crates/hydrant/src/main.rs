@@ -14,6 +14,7 @@ mod target_flags;
 mod terminal;
 
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use crate::commands::Command;
 
@@ -24,17 +25,20 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const ARENA_KIBIBYTES: std::ffi::c_long = 32 << 10;
 
 fn main() -> ExitCode {
+    static FAILURE_CODE: OnceLock<ExitCode> = OnceLock::new();
+
     mimalloc::option_set(mimalloc::sys::mi_option_arena_reserve, ARENA_KIBIBYTES);
-    let (outcome, failure) = match hydrant_dropin::Program::of_this_process() {
-        Some(program) => (program.run(), ExitCode::FAILURE),
-        None => {
+    let outcome = match hydrant_dropin::Program::of_this_process() {
+        Some(program) => program.run(),
+        // Each thread has its own heap, so the render reuses the memory of flags that its thread read.
+        None => hydrant_checkout::memory::watch(|| {
             let command = Command::from_arguments();
-            let failure = command.failure_code();
-            (hydrant_checkout::memory::watch(|| command.run()), failure)
-        }
+            FAILURE_CODE.get_or_init(|| command.failure_code());
+            command.run()
+        }),
     };
     outcome.unwrap_or_else(|error| {
         terminal::print_error(&error);
-        failure
+        *FAILURE_CODE.get().unwrap_or(&ExitCode::FAILURE)
     })
 }

@@ -12,6 +12,8 @@ use hydrant_diag::{Error, Result, bail, error};
 use hydrant_krm::Resource;
 use hydrant_render::{AppType, DirectoryOptions, Engine, Rendered, Request};
 
+use crate::format::Document;
+
 /// Lists the files that are ours to replace or remove, one on each line after the header.
 const INDEX: &str = ".hydrant-files";
 const INDEX_HEADER: &str = "# hydrant out-dir v1";
@@ -74,7 +76,7 @@ fn nearest_existing(folder: &Path) -> Option<PathBuf> {
 pub(crate) fn write(
     folder: &Path,
     resources: &[Resource],
-    documents: &[String],
+    documents: &[Document],
     extension: &str,
 ) -> Result<()> {
     let names = file_names(resources, extension);
@@ -92,7 +94,7 @@ pub(crate) fn write(
     write_index(folder, before.union(&now))?;
     for ((name, resource), document) in names.iter().zip(resources).zip(documents) {
         let mode = if resource.kind() == "Secret" { 0o600 } else { 0o666 };
-        replace(folder, name, &format!("{document}\n"), mode)?;
+        replace(folder, name, [&document.concat()[..], b"\n"].concat(), mode)?;
     }
     for stale in before.difference(&now).filter(is_there) {
         let stale = folder.join(stale);
@@ -172,13 +174,13 @@ fn write_index<'a>(folder: &Path, names: impl Iterator<Item = &'a String>) -> Re
 }
 
 /// Writes by a rename, so that no reader sees half a file and no link is written through.
-fn replace(folder: &Path, name: &str, content: &str, mode: u32) -> Result<()> {
+fn replace(folder: &Path, name: &str, content: impl AsRef<[u8]>, mode: u32) -> Result<()> {
     let target = folder.join(name);
     let write = || {
         let mut builder = tempfile::Builder::new();
         builder.prefix(TEMPORARY_PREFIX).permissions(Permissions::from_mode(mode));
         let mut file = builder.tempfile_in(folder)?;
-        file.write_all(content.as_bytes())?;
+        file.write_all(content.as_ref())?;
         file.persist(&target).map(drop).map_err(|refused| refused.error)
     };
     write().map_err(|cause| failed(&target, cause))

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use foldhash::HashMap;
 use hydrant_diag::{Limits, Result};
 
@@ -15,8 +16,13 @@ pub struct Template(pub(crate) Arc<Tree>);
 
 impl Template {
     /// Parses a file. An error has its line, and the caller adds `.in_file(…)`.
-    pub fn parse(source: impl Into<Str>, library: &Library, limits: &Limits) -> Result<Self> {
-        syntax::parse(source.into(), library, limits).map(|tree| Self(Arc::new(tree)))
+    pub fn parse(source: impl AsRef<[u8]>, library: &Library, limits: &Limits) -> Result<Self> {
+        Self::parse_shared(Bytes::copy_from_slice(source.as_ref()), library, limits)
+    }
+
+    /// Like [`Self::parse`], and keeps `source` without a copy.
+    pub fn parse_shared(source: Bytes, library: &Library, limits: &Limits) -> Result<Self> {
+        syntax::parse(source, library, limits).map(|tree| Self(Arc::new(tree)))
     }
 
     /// The body that this file defines for `name`. A blank definition yields to any other.

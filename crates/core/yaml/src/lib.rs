@@ -16,7 +16,7 @@ mod serde;
 mod timestamp;
 
 pub use self::serde::{Fit, from_node, from_node_fitting, to_node};
-pub use emit::{Emitter, Layout, emit, marshal, to_yaml};
+pub use emit::{Emitter, Layout, emit, marshal, to_yaml, to_yaml_pieces};
 pub use json::{parse_json, parse_json_stream, to_go_json, to_json, to_pretty_json};
 pub use mapping::Mapping;
 pub use node::{Comments, Kind, Node, Style, Tag};

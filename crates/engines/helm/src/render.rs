@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::ptr;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use hydrant_diag::{Limit, Result, ResultExt, error};
 use hydrant_gotemplate::{Context, Map, MissingKey, Str, Template, Templates, Value};
 use hydrant_host::Host;
@@ -110,9 +111,16 @@ pub(crate) struct Output<'a> {
     pub(crate) file: &'a File,
     /// The chart's templates folder, as in `.Template.BasePath`.
     pub(crate) base_path: Str,
-    pub(crate) text: Str,
+    /// The text, and then the line break that Helm prints after it.
+    pub(crate) printed: Bytes,
     /// `None` without a source map.
     pub(crate) rendering: Option<Arc<Rendering>>,
+}
+
+impl Output<'_> {
+    pub(crate) fn text(&self) -> &[u8] {
+        &self.printed[..self.printed.len() - 1]
+    }
 }
 
 /// What the source maps of a run hold.
@@ -246,7 +254,7 @@ impl<'a> TemplateSet<'a> {
             if let Some(path) = tracked.and_then(|it| it.1.get(&step.scope.address())) {
                 context.follow_reads(path, &dot);
             }
-            let text = context.execute(name.as_bytes(), &dot).in_file(&step.file.path)?;
+            let text = context.execute_file(name.as_bytes(), &dot).in_file(&step.file.path)?;
             calls.take_warnings().for_each(|one| self.host.warn(one.in_file(&step.file.path)));
             written += text.len() as u64;
             self.host.limits().check(Limit::OutputBytes, written).in_file(&step.file.path)?;
@@ -256,8 +264,10 @@ impl<'a> TemplateSet<'a> {
                 let values = tracked.map(|(values, _)| Arc::clone(values));
                 let rendering =
                     context.take_source_map().map(|map| Rendering { map, values }.into());
-                let text = without_no_value(text);
-                outputs.insert(*index, Output { file, base_path, text, rendering });
+                let mut text = without_no_value(text);
+                text.reserve_exact(1);
+                text.push(b'\n');
+                outputs.insert(*index, Output { file, base_path, printed: text.into(), rendering });
             }
         }
         if let Some(tracker) = self.host.tracker()

@@ -21,8 +21,10 @@ pub(super) struct CallSite {
 
 /// The sites of a file's calls, by their offsets.
 pub(super) fn call_sites(tree: &Tree) -> HashMap<usize, CallSite> {
-    let text =
-        |kind: &Kind| if let Kind::String(text) = kind { text.clone() } else { Str::default() };
+    let text = |kind: &Kind| match *kind {
+        Kind::String(literal) => tree.string(literal),
+        _ => Str::default(),
+    };
     let functions = tree.expressions.iter().filter_map(|expression| {
         let Kind::Call { function, arguments } = expression.kind else { return None };
         let literal = tree.expressions[arguments].first().map(|first| text(&first.kind));

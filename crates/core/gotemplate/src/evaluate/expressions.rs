@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::errors::{FieldFault, fault_error};
 use super::place::Step;
 use super::{Context, Frame, MissingKey, Operand, operand_of};
-use crate::syntax::tree::{Expression, Kind, Run, Span};
+use crate::syntax::tree::{Expression, Kind, Names, Run, Span};
 use crate::{Arguments, Function, Str, Value};
 
 /// Copying or scanning this much of a string counts as one step.
@@ -55,15 +55,15 @@ impl Context<'_> {
             Kind::Bool(truth) => Some(Value::Bool(truth)),
             Kind::Int(number) => Some(Value::Int(number)),
             Kind::Float(number) => Some(Value::Float(number)),
-            Kind::String(ref text) => Some(Value::String(text.clone())),
+            Kind::String(literal) => Some(Value::String(tree.string(literal))),
             Kind::Variable(slot) => self.variable(frame, slot).clone(),
             Kind::Fields { slot, names } => {
                 let root = self.variable(frame, slot).clone();
-                return self.fields(frame, root, &tree.names[names], span);
+                return self.fields(frame, root, names, span);
             }
             Kind::Chain { base, names } => {
                 let root = self.evaluate(frame, &tree.expressions[base])?;
-                return self.fields(frame, root, &tree.names[names], span);
+                return self.fields(frame, root, names, span);
             }
             Kind::Pipeline(stages) => return self.pipeline(frame, &tree.expressions[stages]),
             Kind::Bind { slot, value } => {
@@ -109,7 +109,7 @@ impl Context<'_> {
         let (function, mut gathered, arguments) = match call.kind {
             Kind::Call { function, arguments } => (function, Gathered::default(), arguments),
             Kind::Method { receiver, name, arguments } => {
-                let (receiver, name) = (&tree.expressions[receiver], &tree.names[name]);
+                let (receiver, name) = (&tree.expressions[receiver], &tree.text(name));
                 let failure = |fault| frame.field_error(fault, receiver.span.range(), name);
                 match self.evaluate(frame, receiver)? {
                     None if self.missing_key != MissingKey::Error => return Ok(None),
@@ -217,10 +217,11 @@ impl Context<'_> {
         &mut self,
         frame: &Frame,
         mut operand: Operand,
-        names: &[Str],
+        names: Names,
         span: Span,
     ) -> Result<Operand> {
-        for (index, name) in names.iter().enumerate() {
+        for place in names.spans(&frame.tree.source) {
+            let name = &frame.tree.text(place);
             let field = match &operand {
                 None if self.missing_key != MissingKey::Error => break,
                 None => Err(FieldFault::Unset),
@@ -230,9 +231,7 @@ impl Context<'_> {
                 },
             };
             operand = field.map_err(|fault| {
-                let mut owner = span.range();
-                owner.end -= names[index..].iter().map(|name| name.len() + 1).sum::<usize>();
-                frame.field_error(fault, owner, name)
+                frame.field_error(fault, span.range().start..place.range().start - 1, name)
             })?;
         }
         Ok(operand)

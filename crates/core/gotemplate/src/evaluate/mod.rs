@@ -39,6 +39,8 @@ const MOST_REMEMBERED_TEXTS: usize = 1024;
 /// Naming one step of a call's place takes about as long as this many steps of a template.
 const STEPS_PER_DERIVATION: usize = 64;
 
+const LARGEST_COPIED_OUTPUT: usize = 64 << 10;
+
 /// A value, or Go's "no value".
 type Operand = Option<Value>;
 
@@ -195,6 +197,15 @@ impl<'a> Context<'a> {
         self.capture(|context| context.call_template(name, operand_of(data.clone())))
     }
 
+    /// Like [`Self::execute`], for a whole file. A large output is handed over without a copy.
+    pub fn execute_file(&mut self, name: &[u8], data: &Value) -> Result<Vec<u8>> {
+        let write = |context: &mut Self| context.call_template(name, operand_of(data.clone()));
+        self.capture_as(write, |out, start| match start {
+            0 if out.len() > LARGEST_COPIED_OUTPUT => std::mem::take(out),
+            _ => out[start..].to_vec(),
+        })
+    }
+
     /// Like [`Self::execute`], but a failure only ends the output.
     pub fn execute_until_error(&mut self, name: &[u8], data: &Value) -> Str {
         let write = |context: &mut Self| context.call_template(name, operand_of(data.clone()));
@@ -232,13 +243,22 @@ impl<'a> Context<'a> {
     }
 
     fn capture(&mut self, write: impl FnOnce(&mut Self) -> Result<()>) -> Result<Str> {
+        self.capture_as(write, |out, start| Str::new(&out[start..]))
+    }
+
+    /// `take` gets the shared buffer, and the offset at which `write` began.
+    fn capture_as<T>(
+        &mut self,
+        write: impl FnOnce(&mut Self) -> Result<()>,
+        take: impl FnOnce(&mut Vec<u8>, usize) -> T,
+    ) -> Result<T> {
         let start = self.out.len();
         let caller = self.track(|tracking, _| tracking.begin_output());
         let written = write(self).and_then(|()| self.check_size(self.out.len()));
-        let output = written.map(|()| Str::new(&self.out[start..]));
         if let (Some(tracking), Some(caller)) = (&mut self.tracking, caller) {
             tracking.end_output(caller, start, &self.out[start..]);
         }
+        let output = written.map(|()| take(&mut self.out, start));
         self.out.truncate(start);
         if self.call_depth == 0 && output.is_ok() {
             self.report_steps()?;

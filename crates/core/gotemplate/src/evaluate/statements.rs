@@ -26,7 +26,10 @@ impl Context<'_> {
             match *statement {
                 Statement::Text(span) => {
                     self.track(|tracking, start| tracking.text(frame, span, start));
-                    self.out.extend_from_slice(&tree.source[span.range()]);
+                    let text = &tree.source[span.range()];
+                    // The few lines after a CRD's schema then fit without another copy.
+                    self.out.reserve(text.len() + text.len() / 16);
+                    self.out.extend_from_slice(text);
                 }
                 Statement::Print(expression) => self.print(frame, &tree.expressions[expression])?,
                 Statement::Silent(expression) => {
@@ -122,7 +125,7 @@ impl Context<'_> {
         let data: Operand = self.stage(frame, &frame.tree.expressions[data])?;
         self.track(|tracking, _| tracking.reads.data = tracking.silent());
         self.places.run.steps.push(Step::Call(span.range().start));
-        let outcome = self.call_template(name, data);
+        let outcome = self.call_template(&frame.tree.string(*name), data);
         self.places.run.steps.pop();
         outcome.map_err(|error| self.failed_call(frame, error, None, *span))
     }

@@ -9,8 +9,8 @@ use hydrant_provenance::{Action, FieldPath, Key, Read, Segment, SourceMap};
 
 use super::reads::{Flow, Flows, Reads};
 use super::{Context, Frame, Operand};
-use crate::syntax::tree::{Expression, Kind, Slot, Span};
-use crate::{Str, Value};
+use crate::Value;
+use crate::syntax::tree::{Expression, Kind, Names, Slot, Span, Tree};
 
 /// The maps of one context stop growing at about these sizes, since a loop can add to them without
 /// printing. Any render may keep lines, and only a person's question keeps reads.
@@ -81,16 +81,15 @@ impl Context<'_> {
         let operand = self.compute(frame, expression)?;
         let Some(Tracking { reads, .. }) = self.tracking.as_deref_mut() else { return Ok(operand) };
         let value = operand.clone().unwrap_or_default();
-        let names = &frame.tree.names;
         let flows = match expression.kind {
             Kind::Variable(slot) => reads.load(frame.position(slot)),
-            Kind::Fields { slot, names: run } => {
+            Kind::Fields { slot, names } => {
                 let owner = self.variables[frame.position(slot)].clone().unwrap_or_default();
-                reads.descend(reads.load(frame.position(slot)), owner, keys(&names[run]))
+                reads.descend(reads.load(frame.position(slot)), owner, keys(frame.tree, names))
             }
-            Kind::Chain { names: run, .. } => {
+            Kind::Chain { names, .. } => {
                 let (owner, flows) = reads.pop();
-                reads.descend(flows, owner, keys(&names[run]))
+                reads.descend(flows, owner, keys(frame.tree, names))
             }
             _ => reads.join_from(depth),
         };
@@ -102,8 +101,8 @@ impl Context<'_> {
     }
 }
 
-fn keys(names: &[Str]) -> impl Iterator<Item = Key> {
-    names.iter().map(|name| Key::from(&*name.to_str_lossy()))
+fn keys(tree: &Tree, names: Names) -> impl Iterator<Item = Key> {
+    names.spans(&tree.source).map(|name| Key::from(&*tree.text(name).to_str_lossy()))
 }
 
 impl Tracking {

@@ -6,8 +6,7 @@ use smallvec::SmallVec;
 
 use super::scope::Lookup;
 use super::statements::{Parser, is_keyword};
-use super::tree::{Expression, Fault, Kind, Run, Slot, Span};
-use crate::Str;
+use super::tree::{Expression, Fault, Kind, Names, Run, Slot, Span};
 
 /// The variables before a pipeline's `:=` or `=`.
 struct Targets<'a> {
@@ -170,22 +169,22 @@ impl<'a> Parser<'a> {
     /// A call of the last of `names`, on what the others lead to.
     fn method(
         &mut self,
-        names: Run<Str>,
+        names: Names,
         span: Span,
         arguments: Run<Expression>,
-        path: impl FnOnce(Run<Str>) -> Kind,
+        path: impl FnOnce(Names) -> Kind,
     ) -> Kind {
-        let (names, name) = names.split_last();
-        let mut range = span.range();
-        range.end -= self.tree.names[name].len() + 1;
-        let receiver = Expression { kind: path(names), span: Span::new(range) };
+        let name = names.spans(self.scanner.source).last().unwrap_or(names.0);
+        let dot = name.range().start - 1;
+        let kind = path(Names(Span::new(names.0.range().start..dot)));
+        let receiver = Expression { kind, span: Span::new(span.range().start..dot) };
         Kind::Method { receiver: self.tree.expressions.add(receiver), name, arguments }
     }
 
     fn operand(&mut self) -> Result<Expression> {
         let start = self.scanner.at;
         let kind = match self.scanner.rest() {
-            [b'"' | b'`', ..] => Kind::String(self.scanner.string()?),
+            [b'"' | b'`', ..] => Kind::String(self.scanner.string(&mut self.tree.strings)?),
             [b'\'', ..] => self.scanner.character()?,
             [b'0'..=b'9' | b'+' | b'-', ..] | [b'.', b'0'..=b'9', ..] => self.scanner.number()?,
             [b'.', ..] => {
@@ -283,8 +282,8 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads `.a.b.c`, which may be nothing.
-    fn names(&mut self) -> Result<Run<Str>> {
-        let first = self.tree.names.len();
+    fn names(&mut self) -> Result<Names> {
+        let start = self.scanner.at;
         while self.scanner.eat(b".") {
             let name = self.scanner.peek_word();
             if name.first().is_none_or(u8::is_ascii_digit) {
@@ -292,8 +291,7 @@ impl<'a> Parser<'a> {
                 break;
             }
             self.scanner.finish_word(name)?;
-            self.tree.names.add(Str::new(name));
         }
-        Ok(self.tree.names.since(first))
+        Ok(Names(Span::new(start..self.scanner.at)))
     }
 }

@@ -3,21 +3,40 @@
 use hydrant_diag::Result;
 use hydrant_gostd::{strconv, utf8};
 
-use super::scanner::Scanner;
-use super::tree::{Fault, Kind};
+use super::scanner::{Scanner, run_length};
+use super::tree::{Arena, Fault, Kind, Literal, Span};
 use crate::Str;
+
+/// The bytes that mean themselves between quotes of either kind.
+static IS_VERBATIM: [bool; 256] = {
+    let (mut set, mut byte) = ([false; 256], b' ');
+    while byte.is_ascii() {
+        set[byte as usize] = !matches!(byte, b'"' | b'`' | b'\\');
+        byte += 1;
+    }
+    set
+};
+
+/// A longer string is shared, so that evaluating it costs no copy.
+const LONGEST_WRITTEN: usize = 128;
 
 impl<'a> Scanner<'a> {
     /// Reads a literal in double quotes or backquotes.
-    pub(super) fn string(&mut self) -> Result<Str> {
+    #[inline]
+    pub(super) fn string(&mut self, strings: &mut Arena<Str>) -> Result<Literal> {
+        let (start, rest) = (self.at + 1, self.rest());
+        let length = run_length(&rest[1..], &IS_VERBATIM);
+        if length > LONGEST_WRITTEN || rest.get(1 + length) != rest.first() {
+            return Ok(Literal::Unquoted(strings.add(self.unquoted()?)));
+        }
+        self.at = start + length + 1;
+        Ok(Literal::Written(Span::new(start..start + length)))
+    }
+
+    fn unquoted(&mut self) -> Result<Str> {
         let literal = self.quoted()?;
-        let content = &literal[1..literal.len() - 1];
-        let is_verbatim = match literal[0] {
-            b'`' => memchr::memchr(b'\r', content).is_none(),
-            _ => content.iter().all(|&byte| byte.is_ascii() && byte != b'\\'),
-        };
-        if is_verbatim {
-            return Ok(Str::new(content));
+        if literal[0] == b'`' && memchr::memchr(b'\r', literal).is_none() {
+            return Ok(Str::new(&literal[1..literal.len() - 1]));
         }
         strconv::unquote(literal).map(Str::from).ok_or_else(|| {
             self.error_at("this string has an invalid escape", self.at - literal.len()..self.at)

@@ -34,12 +34,29 @@ static IS_ASCII_NAME: [bool; 256] = {
     set
 };
 
-fn is_name_character(character: char) -> bool {
-    character == '_' || unicode::is_letter(character) || unicode::is_digit(character)
+/// How many bytes at the start of `text` are in `set`.
+#[inline]
+pub(super) fn run_length(text: &[u8], set: &[bool; 256]) -> usize {
+    let is_outside = |byte: &u8| !set[usize::from(*byte)];
+    // A search of a fixed length is unrolled, and needs no check for the end.
+    let near = text.first_chunk::<16>().and_then(|start| start.iter().position(is_outside));
+    near.unwrap_or_else(|| text.iter().position(is_outside).unwrap_or(text.len()))
+}
+
+#[cold]
+fn unicode_name_length(text: &[u8]) -> usize {
+    let is_in_name = |it: char| it == '_' || unicode::is_letter(it) || unicode::is_digit(it);
+    utf8::pieces(text).take_while(|piece| is_in_name(piece.0)).map(|piece| piece.1.len()).sum()
 }
 
 /// The offset of the first `{{`.
+#[inline]
 fn find_opening(text: &[u8]) -> Option<usize> {
+    // Most actions follow the last one after nothing but its line's break and indentation.
+    let blank = text.iter().take(16).take_while(|&&byte| is_space(byte)).count();
+    if text[blank..].starts_with(b"{{") {
+        return Some(blank);
+    }
     memchr::memchr_iter(b'{', text).find(|&at| text.get(at + 1) == Some(&b'{'))
 }
 
@@ -136,11 +153,9 @@ impl<'a> Scanner<'a> {
     #[inline]
     pub(super) fn peek_word(&self) -> &'a [u8] {
         let rest = self.rest();
-        let mut length = rest.iter().take_while(|&&byte| IS_ASCII_NAME[usize::from(byte)]).count();
+        let mut length = run_length(rest, &IS_ASCII_NAME);
         if rest.get(length).is_some_and(|byte| !byte.is_ascii()) {
-            let pieces = utf8::pieces(&rest[length..]);
-            let named = pieces.take_while(|(character, _)| is_name_character(*character));
-            length += named.map(|(_, bytes)| bytes.len()).sum::<usize>();
+            length += unicode_name_length(&rest[length..]);
         }
         &rest[..length]
     }

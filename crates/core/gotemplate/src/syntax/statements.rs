@@ -1,15 +1,17 @@
 //! Text, actions and the blocks that `{{end}}` closes.
 
+use std::cell::Cell;
 use std::mem::replace;
 use std::ops::Range;
 
+use bytes::Bytes;
 use foldhash::HashSet;
 use hydrant_diag::{Error, Limit, Limits, Result};
 use hydrant_gostd::{strings, utf8};
 
 use super::scanner::{After, Scanner};
 use super::scope::Scope;
-use super::tree::{Arm, Body, Expression, Id, Kind, Loop, Run, Span, Statement, Tree};
+use super::tree::{Arm, Body, Expression, Id, Kind, Literal, Loop, Run, Span, Statement, Tree};
 use crate::{Library, Str};
 
 pub(super) struct Parser<'a> {
@@ -32,14 +34,19 @@ enum Stop {
     EndOfFile,
 }
 
-pub(crate) fn parse(source: Str, library: &Library, limits: &Limits) -> Result<Tree> {
+thread_local! {
+    /// The buffers of the last file. A chart has hundreds, which would each grow their own.
+    static SPARE: Cell<Tree> = Cell::default();
+}
+
+pub(crate) fn parse(source: Bytes, library: &Library, limits: &Limits) -> Result<Tree> {
     if u32::try_from(source.len()).is_err() {
         return Err(Error::unsupported("a template cannot be larger than 4 GiB"));
     }
     let mut parser = Parser {
         scanner: Scanner { source: &source, at: 0, action_start: 0 },
         scope: Scope::new(),
-        tree: Tree::default(),
+        tree: SPARE.take(),
         library,
         limits,
         defined: HashSet::default(),
@@ -50,8 +57,8 @@ pub(crate) fn parse(source: Str, library: &Library, limits: &Limits) -> Result<T
         return Err(parser.misplaced("has no block to belong to"));
     }
     let main = parser.body_of(statements);
-    let mut tree = parser.tree;
-    tree.shrink();
+    let tree = parser.tree.take();
+    SPARE.set(parser.tree);
     Ok(Tree { source, main, ..tree })
 }
 
@@ -216,22 +223,26 @@ impl Parser<'_> {
             self.tree.expressions.add(Expression { kind: Kind::Nil, span })
         };
         if is_block {
-            self.definition(name.clone(), opening)?;
+            self.definition(name, opening)?;
         }
         let name = self.tree.expressions.add(Expression { kind: Kind::String(name), span });
         Ok(Statement::Template { name, data })
     }
 
-    fn template_name(&mut self) -> Result<(Str, Span)> {
+    fn template_name(&mut self) -> Result<(Literal, Span)> {
         self.scanner.skip_spaces();
         let start = self.scanner.at;
         if !matches!(self.scanner.peek(), Some(b'"' | b'`')) {
             return Err(self.scanner.unexpected("a template's name in quotes"));
         }
-        Ok((self.scanner.string()?, Span::new(start..self.scanner.at)))
+        Ok((self.scanner.string(&mut self.tree.strings)?, Span::new(start..self.scanner.at)))
     }
 
-    fn definition(&mut self, name: Str, opening: Range<usize>) -> Result<()> {
+    fn definition(&mut self, name: Literal, opening: Range<usize>) -> Result<()> {
+        let name = match name {
+            Literal::Written(span) => Str::new(&self.scanner.source[span.range()]),
+            Literal::Unquoted(string) => self.tree.strings[string].clone(),
+        };
         let outer = replace(&mut self.scope, Scope::new());
         let (statements, stop) = self.nested(Self::statements)?;
         self.end(stop, opening.clone())?;

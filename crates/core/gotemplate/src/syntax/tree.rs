@@ -1,10 +1,14 @@
 //! The parsed form of a file.
 //!
 //! Nodes lie in a few flat vectors and refer to each other by position, so a file costs a handful
-//! of allocations however long it is, and freeing it needs no recursion.
+//! of allocations however long it is, and freeing it needs no recursion. Names and short strings
+//! stay in the source until they are evaluated, since most branches of a chart never are.
 
 use std::marker::PhantomData;
+use std::mem::take;
 use std::ops::{Index, Range};
+
+use bytes::Bytes;
 
 use crate::{Function, Str};
 
@@ -15,9 +19,12 @@ pub(crate) type Slot = u32;
 pub(crate) const ROOT_SLOT: Slot = 0;
 pub(crate) const FIRST_DOT_SLOT: Slot = 1;
 
+/// A larger buffer is not kept for the next file.
+const MOST_SPARE_NODES: usize = 4096;
+
 #[derive(Default)]
 pub(crate) struct Tree {
-    pub(crate) source: Str,
+    pub(crate) source: Bytes,
     /// The text outside of any `define`.
     pub(crate) main: Body,
     pub(crate) definitions: Vec<(Str, Body)>,
@@ -27,16 +34,35 @@ pub(crate) struct Tree {
     pub(crate) expressions: Arena<Expression>,
     pub(crate) arms: Arena<Arm>,
     pub(crate) loops: Arena<Loop>,
-    pub(crate) names: Arena<Str>,
+    pub(crate) strings: Arena<Str>,
 }
 
 impl Tree {
-    /// Frees the spare capacity from parsing, for the next file to use. Charts have hundreds.
-    pub(crate) fn shrink(&mut self) {
-        self.statements.shrink();
-        self.expressions.shrink();
-        self.arms.shrink();
-        self.names.shrink();
+    /// Moves the nodes to a tree of just their size, and leaves this one's buffers for the next file.
+    pub(crate) fn take(&mut self) -> Self {
+        Self {
+            definitions: take(&mut self.definitions),
+            definition_spans: take(&mut self.definition_spans),
+            statements: self.statements.take(),
+            expressions: self.expressions.take(),
+            arms: self.arms.take(),
+            loops: self.loops.take(),
+            strings: self.strings.take(),
+            ..Self::default()
+        }
+    }
+
+    #[inline]
+    pub(crate) fn text(&self, span: Span) -> Str {
+        Str::within(&self.source, span.range())
+    }
+
+    #[inline]
+    pub(crate) fn string(&self, literal: Literal) -> Str {
+        match literal {
+            Literal::Written(span) => self.text(span),
+            Literal::Unquoted(string) => self.strings[string].clone(),
+        }
     }
 }
 
@@ -51,6 +77,7 @@ pub(crate) struct Body {
     pub(crate) is_blank: bool,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) enum Statement {
     Text(Span),
     Print(Id<Expression>),
@@ -68,6 +95,7 @@ pub(crate) enum Statement {
     Continue,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Arm {
     /// None for a plain `else`.
     pub(crate) condition: Option<Id<Expression>>,
@@ -76,6 +104,7 @@ pub(crate) struct Arm {
     pub(crate) body: Run<Statement>,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Loop {
     pub(crate) collection: Id<Expression>,
     pub(crate) dot: Slot,
@@ -85,27 +114,29 @@ pub(crate) struct Loop {
     pub(crate) otherwise: Run<Statement>,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Expression {
     pub(crate) kind: Kind,
     pub(crate) span: Span,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) enum Kind {
     Nil,
     Bool(bool),
     Int(i64),
     Float(f64),
-    String(Str),
+    String(Literal),
     Variable(Slot),
     /// `.a.b` or `$variable.a.b`.
     Fields {
         slot: Slot,
-        names: Run<Str>,
+        names: Names,
     },
     /// `(pipeline).a.b`.
     Chain {
         base: Id<Expression>,
-        names: Run<Str>,
+        names: Names,
     },
     Call {
         function: &'static Function,
@@ -114,7 +145,7 @@ pub(crate) enum Kind {
     /// A field that is given arguments, or a piped value.
     Method {
         receiver: Id<Expression>,
-        name: Id<Str>,
+        name: Span,
         arguments: Run<Expression>,
     },
     /// `and` stops at the first false argument, and `or` at the first true one.
@@ -128,6 +159,34 @@ pub(crate) enum Kind {
         value: Id<Expression>,
     },
     Faulty(Fault),
+}
+
+/// A string in quotes.
+#[derive(Clone, Copy)]
+pub(crate) enum Literal {
+    /// It is short, and means what is written.
+    Written(Span),
+    Unquoted(Id<Str>),
+}
+
+/// The text `.a.b.c`, which may be empty.
+#[derive(Clone, Copy)]
+pub(crate) struct Names(pub(crate) Span);
+
+impl Names {
+    pub(crate) fn is_empty(self) -> bool {
+        self.0.start == self.0.end
+    }
+
+    /// Where each name is, without its dot.
+    #[inline]
+    pub(crate) fn spans(self, source: &[u8]) -> impl Iterator<Item = Span> {
+        let mut end = self.0.start as usize;
+        source[self.0.range()].split(|&byte| byte == b'.').skip(1).map(move |name| {
+            end += ".".len() + name.len();
+            Span::new(end - name.len()..end)
+        })
+    }
 }
 
 /// A mistake that Go's parser accepts, and that fails only if execution reaches it.
@@ -172,7 +231,7 @@ pub(crate) struct Arena<T> {
     open: Vec<T>,
 }
 
-impl<T> Arena<T> {
+impl<T: Clone> Arena<T> {
     #[inline]
     pub(crate) fn add(&mut self, node: T) -> Id<T> {
         self.nodes.push(node);
@@ -192,43 +251,34 @@ impl<T> Arena<T> {
 
     #[inline]
     pub(crate) fn finish(&mut self, mark: usize) -> Run<T> {
-        let start = self.len();
-        if mark < self.open.len() {
-            self.nodes.extend(self.open.drain(mark..));
+        let start = self.nodes.len();
+        match &self.open[mark..] {
+            [] => {}
+            // Most runs are this short, and a copy of a fixed size needs no call.
+            [only] => self.nodes.push(only.clone()),
+            [first, second] => self.nodes.extend([first.clone(), second.clone()]),
+            members => self.nodes.extend_from_slice(members),
         }
-        self.since(start)
-    }
-
-    #[inline]
-    pub(crate) fn len(&self) -> usize {
-        self.nodes.len()
+        self.open.truncate(mark);
+        Run(Span::new(start..self.nodes.len()), PhantomData)
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &T> {
         self.nodes.iter()
     }
 
-    fn shrink(&mut self) {
-        self.nodes.shrink_to_fit();
-        self.open = Vec::new();
-    }
-
-    /// The nodes that were added since the arena's length was `start`.
-    #[inline]
-    pub(crate) fn since(&self, start: usize) -> Run<T> {
-        Run(Span::new(start..self.len()), PhantomData)
+    fn take(&mut self) -> Self {
+        let nodes = match self.nodes.len() {
+            ..=MOST_SPARE_NODES => self.nodes.drain(..).collect(),
+            _ => take(self).nodes,
+        };
+        Self { nodes, open: Vec::new() }
     }
 }
 
 impl<T> Run<T> {
     pub(crate) fn is_empty(self) -> bool {
         self.0.start == self.0.end
-    }
-
-    /// All but the last node, and the last. The run is not empty.
-    pub(crate) fn split_last(self) -> (Self, Id<T>) {
-        let end = self.0.end - 1;
-        (Self(Span { end, ..self.0 }, PhantomData), Id(end, PhantomData))
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::{Borrow, Cow};
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 const INLINE_BYTES: usize = 22;
@@ -32,6 +32,21 @@ impl Str {
         let mut bytes = [0; INLINE_BYTES];
         bytes[..text.len()].copy_from_slice(text);
         Self(Storage::Inline { length: text.len() as u8, bytes })
+    }
+
+    /// Like [`Self::new`] for a part of `source`. Masking a copy of a fixed size needs no call.
+    #[inline]
+    pub(crate) fn within(source: &[u8], part: Range<usize>) -> Self {
+        static MASKS: [[u8; INLINE_BYTES]; 2] = [[u8::MAX; INLINE_BYTES], [0; INLINE_BYTES]];
+        let length = part.len();
+        match source[part.start..].first_chunk::<INLINE_BYTES>() {
+            Some(padded) if length <= INLINE_BYTES => {
+                let mask = &MASKS.as_flattened()[INLINE_BYTES - length..][..INLINE_BYTES];
+                let bytes = std::array::from_fn(|index| padded[index] & mask[index]);
+                Self(Storage::Inline { length: length as u8, bytes })
+            }
+            _ => Self::new(&source[part]),
+        }
     }
 
     #[inline]
@@ -165,6 +180,14 @@ impl fmt::Debug for Str {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_part_of_a_source_equals_its_copy() {
+        let source: Vec<u8> = (1..=60).collect();
+        for part in (0..60).flat_map(|start| (start..=60).map(move |end| start..end)) {
+            assert_eq!(Str::within(&source, part.clone()), Str::new(&source[part]));
+        }
+    }
 
     #[test]
     fn compares_as_its_bytes_do() {

@@ -11,7 +11,7 @@ mod tree;
 mod values;
 
 pub(crate) use quoting::looks_typed;
-pub use tree::{emit, to_yaml};
+pub use tree::{emit, to_yaml, to_yaml_pieces};
 pub use values::{Emitter, marshal};
 
 /// Whose output to match.

@@ -1,5 +1,9 @@
 //! The text being written: lines, indentation and comments.
 
+use std::mem;
+
+use bytes::Bytes;
+
 use super::Layout;
 
 /// What a node is a child of, with that collection's indentation.
@@ -22,6 +26,8 @@ impl Parent {
 
 pub(super) struct Page {
     pub(super) layout: Layout,
+    /// What comes before `text`, if the caller takes the page in pieces.
+    pub(super) pieces: Option<Vec<Bytes>>,
     pub(super) text: String,
     /// The current column, counted in characters.
     pub(super) column: usize,
@@ -34,8 +40,15 @@ pub(super) struct Page {
 
 impl Page {
     pub(super) fn new(layout: Layout) -> Self {
-        let text = String::new();
-        Self { layout, text, column: 0, has_content: false, needs_space: false, foot_indent: None }
+        Self {
+            layout,
+            pieces: None,
+            text: String::new(),
+            column: 0,
+            has_content: false,
+            needs_space: false,
+            foot_indent: None,
+        }
     }
 
     /// The indentation of the further lines of a scalar or of a flow collection.
@@ -126,16 +139,14 @@ impl Page {
     }
 
     /// Writes whole lines below this one. They move right if the first starts before `least`.
-    pub(super) fn indented_lines(&mut self, least: usize, lines: &str) {
-        let first = lines.trim_start_matches('\n');
-        let missing = least.saturating_sub(first.len() - first.trim_start_matches(' ').len());
+    pub(super) fn indented_lines(&mut self, least: usize, lines: &Bytes) {
+        let first = lines.iter().skip_while(|&&byte| byte == b'\n');
+        let missing = least.saturating_sub(first.take_while(|&&byte| byte == b' ').count());
         self.line_break('\n');
-        if missing == 0 {
-            // The rest of the document then fits without another copy.
-            self.text.reserve(lines.len() + lines.len() / 16);
-            return self.text.push_str(lines);
+        if let (0, Some(pieces)) = (missing, &mut self.pieces) {
+            return pieces.extend([mem::take(&mut self.text).into(), lines.clone()]);
         }
-        for line in lines.split_inclusive('\n') {
+        for line in String::from_utf8_lossy(lines).split_inclusive('\n') {
             self.text.extend(std::iter::repeat_n(' ', if line == "\n" { 0 } else { missing }));
             self.text.push_str(line);
         }
@@ -168,5 +179,13 @@ impl Page {
             self.line_break('\n');
         }
         self.text
+    }
+
+    pub(super) fn finish_in_pieces(mut self) -> Vec<Bytes> {
+        let mut pieces = self.pieces.take().unwrap_or_default();
+        if pieces.is_empty() || !self.text.is_empty() {
+            pieces.push(self.finish().into());
+        }
+        pieces
     }
 }

@@ -2,6 +2,8 @@
 
 use std::mem;
 
+use bytes::Bytes;
+
 use super::Layout;
 use super::page::{Page, Parent};
 use super::quoting::{
@@ -14,6 +16,14 @@ pub fn to_yaml(node: &Node, dialect: Dialect) -> String {
     let mut writer = Writer::new(Layout::Kyaml, Some(dialect));
     writer.root(node);
     writer.page.finish()
+}
+
+/// [`to_yaml`] in pieces, so that the text of a [`crate::SchemaForm::Yaml`] is not copied.
+pub fn to_yaml_pieces(node: &Node, dialect: Dialect) -> Vec<Bytes> {
+    let mut writer = Writer::new(Layout::Kyaml, Some(dialect));
+    writer.page.pieces = Some(Vec::new());
+    writer.root(node);
+    writer.page.finish_in_pieces()
 }
 
 /// As go-yaml v3 writes a tree of nodes: order, styles and comments kept, plain scalars untouched.
@@ -72,7 +82,7 @@ impl<'a> Writer<'a> {
 
     /// Writes a value, `suffix`, and the comments after it.
     fn node(&mut self, node: &'a Node, parent: Parent, suffix: &str) {
-        if let (Tag::Yaml, Some(lines)) = (node.tag(), node.text()) {
+        if let Some(lines) = node.lines() {
             return self.page.indented_lines(parent.indent() + 1, lines);
         }
         if node.is_scalar() {
@@ -166,8 +176,8 @@ impl<'a> Writer<'a> {
     fn plain_word(&self, node: &'a Node) -> Option<&'a str> {
         let is_untyped = matches!((node.style(), node.tag()), (Style::Plain, Tag::None | Tag::Str));
         let may_fold = self.page.layout.is_v2();
-        node.text()
-            .filter(|text| is_untyped && node.is_bare() && !may_fold && is_evidently_plain(text))
+        let text = node.shared_text().filter(|_| is_untyped && node.is_bare() && !may_fold)?;
+        is_evidently_plain(text).then_some(text)
     }
 
     fn flow(&mut self, node: &'a Node, parent: Parent) {

@@ -6,6 +6,7 @@ mod written;
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 pub use written::{Comments, Style, Tag};
 
 use crate::{Mapping, Text};
@@ -24,6 +25,8 @@ pub struct Node {
 #[derive(Clone)]
 enum Content {
     Scalar(Text),
+    /// The lines of a [`Tag::Yaml`], which share the buffer that they were read from.
+    Lines(Arc<Bytes>),
     Sequence(Arc<Vec<Node>>),
     Mapping(Arc<Mapping>),
 }
@@ -83,6 +86,16 @@ impl Node {
         Self::new(Content::Scalar(text.into()), Tag::None)
     }
 
+    /// `lines` are UTF-8.
+    pub(crate) fn from_lines(lines: Bytes) -> Self {
+        Self::new(Content::Lines(Arc::new(lines)), Tag::Yaml)
+    }
+
+    #[inline]
+    pub(crate) fn lines(&self) -> Option<&Bytes> {
+        if let Content::Lines(lines) = &self.content { Some(lines) } else { None }
+    }
+
     pub fn sequence(items: impl IntoIterator<Item = Node>) -> Self {
         Self::from(Vec::from_iter(items))
     }
@@ -104,13 +117,14 @@ impl Node {
     pub fn kind(&self) -> Kind<'_> {
         match &self.content {
             Content::Scalar(text) => Kind::Scalar(text),
+            Content::Lines(lines) => Kind::Scalar(text_of(lines)),
             Content::Sequence(items) => Kind::Sequence(items),
             Content::Mapping(mapping) => Kind::Mapping(mapping),
         }
     }
 
     pub fn is_scalar(&self) -> bool {
-        matches!(self.content, Content::Scalar(_))
+        matches!(self.content, Content::Scalar(_) | Content::Lines(_))
     }
 
     pub fn is_sequence(&self) -> bool {
@@ -124,7 +138,7 @@ impl Node {
     /// The text of any scalar, whatever its type: `8080` gives `"8080"`, and `~` gives `"~"`.
     #[inline]
     pub fn text(&self) -> Option<&str> {
-        self.shared_text().map(Text::as_str)
+        if let Kind::Scalar(text) = self.kind() { Some(text) } else { None }
     }
 
     /// Like [`Self::text`], to keep without a copy.
@@ -159,6 +173,11 @@ impl Node {
             self.style = Style::Plain;
         }
     }
+}
+
+#[cold]
+fn text_of(lines: &Bytes) -> &str {
+    str::from_utf8(lines).unwrap_or_default()
 }
 
 impl Default for Node {

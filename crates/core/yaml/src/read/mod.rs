@@ -18,6 +18,7 @@ mod source;
 mod stream;
 mod verbatim;
 
+use bytes::Bytes;
 use hydrant_diag::{Limits, Result};
 
 pub(crate) use self::cursor::check_nesting;
@@ -147,15 +148,25 @@ impl Reader {
     }
 
     pub fn first_document(&self, source: impl AsRef<[u8]>) -> Result<Document> {
-        Ok(self.read(source.as_ref(), 1)?.pop().unwrap_or_default())
+        Ok(self.read(SourceText::new(source.as_ref())?, 1)?.pop().unwrap_or_default())
     }
 
     pub fn documents(&self, source: impl AsRef<[u8]>) -> Result<Vec<Document>> {
-        self.read(source.as_ref(), usize::MAX)
+        self.read(SourceText::new(source.as_ref())?, usize::MAX)
     }
 
-    fn read(&self, source: &[u8], most: usize) -> Result<Vec<Document>> {
-        let source = SourceText::new(source)?;
+    /// Like [`Self::all`], and a [`SchemaForm::Yaml`] shares `source` in place of a copy.
+    pub fn all_sharing(&self, source: &Bytes) -> Result<Vec<Node>> {
+        let documents = self.read(SourceText::shared(source)?, usize::MAX)?;
+        Ok(documents.into_iter().map(|document| document.root).collect())
+    }
+
+    /// Like [`Self::first`], and shares `source` likewise.
+    pub fn first_sharing(&self, source: &Bytes) -> Result<Node> {
+        Ok(self.read(SourceText::shared(source)?, 1)?.pop().unwrap_or_default().root)
+    }
+
+    fn read(&self, source: SourceText<'_>, most: usize) -> Result<Vec<Document>> {
         if self.schemas != SchemaForm::Tree
             && let Ok(documents) = Parser::new(&source, self).stream(most)
         {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use bytes::Bytes;
 use hydrant_diag::{Error, Result, line_of};
 
 /// UTF-8 or UTF-16 text without its byte order mark.
@@ -23,6 +24,8 @@ pub fn decode_text_lossy(source: &[u8]) -> Cow<'_, str> {
 
 pub(super) struct SourceText<'a> {
     pub(super) text: Cow<'a, str>,
+    /// The buffer that `text` is a part of, if nodes may share it.
+    pub(super) buffer: Option<&'a Bytes>,
     /// The offsets where `\n` stands for U+2028 or U+2029, which break lines but stay in scalars.
     separators: Vec<(usize, char)>,
 }
@@ -59,7 +62,12 @@ impl<'a> SourceText<'a> {
             }
         }
         let text = if copied == 0 { text } else { Cow::Owned(rewritten + &text[copied..]) };
-        Ok(Self { text, separators })
+        Ok(Self { text, buffer: None, separators })
+    }
+
+    pub(super) fn shared(bytes: &'a Bytes) -> Result<Self> {
+        let source = Self::new(bytes)?;
+        Ok(Self { buffer: matches!(source.text, Cow::Borrowed(_)).then_some(bytes), ..source })
     }
 
     pub(super) fn has_separators(&self) -> bool {
@@ -76,7 +84,7 @@ impl<'a> SourceText<'a> {
 
 /// The next character that is neither printable ASCII, a tab nor `\n`.
 fn next_unusual(text: &str, from: usize) -> Option<(usize, char)> {
-    const BLOCK: usize = 32;
+    const BLOCK: usize = 64;
     let is_unusual = |byte: u8| !(b' '..0x7F).contains(&byte) & (byte != b'\n') & (byte != b'\t');
     let rest = &text.as_bytes()[from..];
     // Without an early exit, the test of a block compiles to vector instructions.

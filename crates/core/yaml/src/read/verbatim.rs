@@ -4,12 +4,13 @@
 //! that generators of CRDs write, in which every dialect reads the same value. At anything else,
 //! right or wrong, it gives up and the parser reads the schema.
 
+use bytes::Bytes;
 use memchr::{memchr, memchr2, memchr3};
 
 use super::Parser;
 use super::cursor::{count_spaces, is_separator};
 use super::scalars::byte_set;
-use crate::{Dialect, Node, Scalar, Tag};
+use crate::{Dialect, Node, Scalar};
 
 /// The search for a repeated key is quadratic, so a larger mapping goes to the parser.
 const MOST_KEYS: usize = 512;
@@ -29,7 +30,12 @@ impl Parser<'_> {
         if self.source.has_separators() || self.check_depth(self.depth + scan.deepest).is_err() {
             return None;
         }
-        let node = self.place().put(Node::plain(&text[..scan.end]).with_tag(Tag::Yaml));
+        let lines = &text.as_bytes()[..scan.end];
+        let lines = self
+            .source
+            .buffer
+            .map_or_else(|| Bytes::copy_from_slice(lines), |all| all.slice_ref(lines));
+        let node = self.place().put(Node::from_lines(lines));
         self.offset += scan.end;
         self.line += scan.lines_to_end;
         self.has_unread_schema = true;
@@ -64,7 +70,7 @@ impl<'a> Scan<'a> {
     fn block(&mut self, parent: usize) -> Option<()> {
         let mut awaits_value = true;
         while let Some(mut column) = self.indent()?.filter(|column| *column > parent) {
-            let is_item = self.from(column).starts_with("- ");
+            let is_item = self.from(column).starts_with(b"- ");
             let is_below =
                 |top: &Collection| column > top.column || column == top.column && is_item;
             if awaits_value && self.open.last().is_none_or(is_below) {
@@ -74,7 +80,7 @@ impl<'a> Scan<'a> {
             }
             column += if is_item { "- ".len() } else { 0 };
             awaits_value = false;
-            let Some(key) = key_of(self.from(column)) else {
+            let Some(key) = key_of(&self.text[self.next + column..]) else {
                 is_item.then(|| self.scalar(column, column - "- ".len()))??;
                 continue;
             };
@@ -84,7 +90,7 @@ impl<'a> Scan<'a> {
             let keys = &self.keys[self.open.last()?.first_key..];
             (keys.len() < MOST_KEYS && !keys.contains(&key)).then(|| self.keys.push(key))?;
             let after = column + key.len() + ":".len();
-            awaits_value = self.from(after).starts_with('\n');
+            awaits_value = self.from(after).starts_with(b"\n");
             if awaits_value {
                 self.pass(after);
             } else {
@@ -112,8 +118,8 @@ impl<'a> Scan<'a> {
     }
 
     /// The text from `column` of the next line on.
-    fn from(&self, column: usize) -> &'a str {
-        &self.text[self.next + column..]
+    fn from(&self, column: usize) -> &'a [u8] {
+        &self.text.as_bytes()[self.next + column..]
     }
 
     /// Passes the next line, whose break is at `column`.
@@ -123,11 +129,12 @@ impl<'a> Scan<'a> {
     }
 
     /// Skips empty lines, and gives the next line's indentation unless the text ends.
+    #[inline(always)]
     fn indent(&mut self) -> Option<Option<usize>> {
-        while self.from(0).starts_with('\n') {
+        while self.from(0).starts_with(b"\n") {
             (self.next, self.lines) = (self.next + 1, self.lines + 1);
         }
-        let rest = self.from(0).as_bytes();
+        let rest = self.from(0);
         let column = count_spaces(rest);
         match rest.get(column) {
             None if column == 0 => Some(None),
@@ -138,7 +145,7 @@ impl<'a> Scan<'a> {
 
     /// Passes the scalar at `column`, in a collection at `parent`.
     fn scalar(&mut self, column: usize, parent: usize) -> Option<()> {
-        match *self.from(column).as_bytes() {
+        match *self.from(column) {
             [b'[', b']', b'\n', ..] | [b'{', b'}', b'\n', ..] => self.pass(column + 2),
             [b'|' | b'>', b'\n', ..] => self.block_scalar(column + 1, parent)?,
             [b'|' | b'>', b'-', b'\n', ..] => self.block_scalar(column + 2, parent)?,
@@ -156,7 +163,7 @@ impl<'a> Scan<'a> {
     }
 
     fn plain_line(&mut self, column: usize) -> Option<&'a str> {
-        let (text, mut at) = (self.from(column), 0);
+        let (text, mut at) = (&self.text[self.next + column..], 0);
         let bytes = text.as_bytes();
         loop {
             at += memchr3(b'\n', b':', b'#', &bytes[at..])?;
@@ -176,7 +183,7 @@ impl<'a> Scan<'a> {
         self.pass(header_end);
         let least = self.indent()?.filter(|column| *column > parent)?;
         loop {
-            let line = self.from(0).as_bytes();
+            let line = self.from(0);
             // Past the indentation, a tab or a space is text.
             if count_spaces(line) >= least {
                 self.pass(least + memchr(b'\n', &line[least..])?);
@@ -189,7 +196,7 @@ impl<'a> Scan<'a> {
     /// Passes the text from `column` to the closing quote, which must end its line.
     fn quoted(&mut self, quote: u8, mut column: usize, parent: usize) -> Option<()> {
         loop {
-            let bytes = self.from(column).as_bytes();
+            let bytes = self.from(column);
             let at = match quote {
                 b'"' => memchr3(b'\n', b'"', b'\\', bytes)?,
                 _ => memchr2(b'\n', b'\'', bytes)?,

@@ -4,7 +4,7 @@ use hydrant_diag::Limits;
 use hydrant_testkit::{stdout_of, tool, write_files};
 use hydrant_yaml::{
     Dialect, Layout, Node, Reader, SchemaForm, Tag, marshal, parse_all, parse_first, to_go_json,
-    to_json, to_yaml,
+    to_json, to_yaml, to_yaml_pieces,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -246,8 +246,8 @@ fn schemas_that_are_kept_as_text_mean_the_same_in_every_dialect() {
         let lines =
             format!("\n{schema}").replace('\n', indent).replace(&format!("{indent}\n"), "\n\n");
         let source = format!("{head}{lines}\nlast: 1\n");
-        let [tree, direct] =
-            [reader, reader.with_schemas(SchemaForm::Yaml)].map(|it| it.first(&source));
+        let [tree, direct] = [reader, reader.with_schemas(SchemaForm::Yaml)]
+            .map(|it| it.first_sharing(&source.clone().into()));
         let (Ok(tree), Ok(direct)) = (&tree, &direct) else {
             assert_eq!(direct.err(), tree.err(), "{source}");
             continue;
@@ -255,6 +255,8 @@ fn schemas_that_are_kept_as_text_mean_the_same_in_every_dialect() {
         let version = &direct.lookup(&["spec", "versions"]).unwrap().items()[0];
         if version.lookup(&["schema", "openAPIV3Schema"]).unwrap().tag() == Tag::Yaml {
             kept += 1;
+            let pieces = to_yaml_pieces(direct, Dialect::V2);
+            assert_eq!(pieces.concat(), to_yaml(direct, Dialect::V2).as_bytes(), "{source}");
             for dialect in [Dialect::V2, Dialect::V3] {
                 let again = parse_first(to_yaml(direct, Dialect::V2), dialect, &limits).unwrap();
                 assert_eq!(to_json(&again, dialect), to_json(tree, Dialect::V2), "{source}");

@@ -226,7 +226,8 @@ impl Chart {
         partials: &mut ParsedPartials,
     ) -> Result<Vec<(&File, &Template)>> {
         let Contents { templates, parsed_templates, helm, .. } = &*self.contents;
-        let parse_text = |text: &Bytes| Template::parse(&text[..], library(*helm), host.limits());
+        let parse_text =
+            |text: &Bytes| Template::parse_shared(text.clone(), library(*helm), host.limits());
         let parse = |file: &File| {
             let text = file.read_template(host)?;
             if !file.is_partial() {

@@ -5,6 +5,7 @@ pub(crate) mod encoding;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::ops::Deref;
 
 use hydrant_diag::{Error, Result, Warning, bail};
 use hydrant_gotemplate::{Context, Function, Library, Map, Str, Value, functions, sprig};
@@ -80,7 +81,7 @@ fn tpl(context: &mut Context<'_>, text: &Str, data: &Value) -> Result<Str> {
 }
 
 /// Helm removes `<no value>` from the output as text, wherever it came from.
-pub(crate) fn without_no_value(output: Str) -> Str {
+pub(crate) fn without_no_value<Text: Deref<Target = [u8]> + From<Vec<u8>>>(output: Text) -> Text {
     const NO_VALUE: &[u8] = b"<no value>";
 
     let (mut kept, mut start) = (Vec::new(), 0);

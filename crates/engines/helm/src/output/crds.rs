@@ -1,5 +1,6 @@
 //! The files of `crds/`, which are not templates.
 
+use bytes::Bytes;
 use hydrant_diag::{Result, ResultExt};
 use hydrant_gostd::path::ext;
 use hydrant_host::{Host, Path};
@@ -39,7 +40,7 @@ pub(super) fn find_crds<'a>(
     host: &dyn Host,
     instance: &Instance<'a>,
     folder: &Path,
-    found: &mut Vec<(&'a File, &'a [u8], Path)>,
+    found: &mut Vec<(&'a File, &'a Bytes, Path)>,
 ) -> Result<()> {
     for (file, text) in instance.chart.files(host)? {
         let is_manifest = [".yaml", ".yml", ".json"]
@@ -55,9 +56,9 @@ pub(super) fn find_crds<'a>(
 }
 
 /// Helm prints these files as they are, each with a line break after it.
-fn read_crds(reader: &Reader, file: &Path, text: &[u8], is_last: bool) -> Result<Vec<Resource>> {
+fn read_crds(reader: &Reader, file: &Path, text: &Bytes, is_last: bool) -> Result<Vec<Resource>> {
     let documents = if text.ends_with(b"\n") && !depends_on_final_space(text) {
-        reader.all(text)
+        reader.all_sharing(text)
     } else {
         let text = hydrant_yaml::decode_text(text).in_file(file)?;
         let text = if is_last { text.trim_end() } else { &text };

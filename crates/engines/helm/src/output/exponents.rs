@@ -19,7 +19,7 @@ const MOST_VALUES: usize = 100_000;
 pub(crate) fn warn_of_exponents(host: &dyn Host, outputs: &[Output<'_>], values: &Map) {
     let mut printed: BTreeMap<&[u8], &Path> = BTreeMap::new();
     for output in outputs {
-        printed.extend(numbers_with_exponents(&output.text).map(|text| (text, &output.file.path)));
+        printed.extend(numbers_with_exponents(output.text()).map(|text| (text, &output.file.path)));
     }
     let mut pending = vec![(".Values".to_owned(), Value::Map(values.clone()))];
     let mut seen = 0;

@@ -14,6 +14,7 @@ pub use printed::{Printed, Section};
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use hydrant_diag::{Error, ErrorKind, Result};
 use hydrant_gostd::strings::{trim_end_by, trim_space};
 use hydrant_host::{Host, Path};
@@ -43,7 +44,7 @@ fn sorted_documents<'a>(
 ) -> Result<[Vec<Document<'a>>; 2]> {
     let (mut manifests, mut hooks) = (Vec::new(), Vec::new());
     for output in outputs {
-        for text in split::documents(&output.text, helm) {
+        for text in split::documents(output.text(), helm) {
             let document = Document::parse(host, reader, output, text)?;
             match hooks::events_of(&document.node) {
                 None => manifests.push(document),
@@ -85,7 +86,7 @@ pub(crate) fn collect(
     for Document { output, text, mut node } in manifests.into_iter().chain(hooks) {
         if release.is_for_kustomize && node.has_irregular_keys() {
             node = kyaml
-                .first([text, b"\n"].concat())
+                .first(output.with_line_break(text))
                 .map_err(|error| output.blame(host, text, error))?;
         }
         let first = resources.len();
@@ -118,8 +119,7 @@ impl<'a> Document<'a> {
         output: &'a Output<'a>,
         text: &'a [u8],
     ) -> Result<Self> {
-        // Helm prints a line break after each document.
-        let node = (reader.first([text, b"\n"].concat()))
+        let node = (reader.first_sharing(&output.with_line_break(text)))
             .and_then(|node| check_head(&node).map(|()| node))
             .map_err(|error| output.blame(host, text, error))?;
         Ok(Self { output, text, node })
@@ -158,8 +158,18 @@ impl Output<'_> {
     }
 
     fn lines_before(&self, document: &[u8]) -> usize {
-        let start = document.as_ptr().addr() - self.text.as_ptr().addr();
-        memchr::memchr_iter(b'\n', &self.text[..start]).count()
+        memchr::memchr_iter(b'\n', &self.printed[..self.start_of(document)]).count()
+    }
+
+    /// Helm prints a line break after each document.
+    fn with_line_break(&self, document: &[u8]) -> Bytes {
+        let start = self.start_of(document);
+        let lines = self.printed.slice(start..=start + document.len());
+        if lines.ends_with(b"\n") { lines } else { [document, b"\n"].concat().into() }
+    }
+
+    fn start_of(&self, document: &[u8]) -> usize {
+        document.as_ptr().addr() - self.printed.as_ptr().addr()
     }
 }
 

@@ -114,7 +114,8 @@ impl Bootstrap {
         let objects: Vec<_> =
             nodes.into_iter().map(|node| Resource::new(node, app.clone())).collect();
         let documents = self.output.encode(&objects, checkout.limits())?;
-        let header = (self.output == Format::Yaml && self.has(Part::Health)).then_some(HEADER);
+        let header =
+            (self.output == Format::Yaml && self.has(Part::Health)).then_some(HEADER.as_bytes());
         terminal::print_warnings(&warnings, None);
         terminal::print_data(header.into_iter().chain(self.output.stream(&documents)))?;
         Ok(ExitCode::SUCCESS)
