@@ -58,6 +58,11 @@ pub fn edit(host: &dyn Host, folder: &Path, options: &Options) -> Result<(Path, 
 
     let (original, mut text) = (host.read(&file)?, String::new());
     for (field, comments) in outline(&hydrant_yaml::decode_text(&original)?) {
+        // Kustomize ends a comment only at `\n`, so it would copy what follows another break as YAML.
+        if comments.replace("\r\n", "\n").contains(['\r', '\u{85}', '\u{2028}', '\u{2029}']) {
+            let error = Error::unsupported("a comment has a line break other than LF or CRLF");
+            return Err(error.in_file(&file).with_hint("end each line with LF"));
+        }
         text.push_str(&comments);
         let Some(mut value) = written.remove(field) else { continue };
         if !omit_empty(field, &mut value) {

@@ -1,7 +1,9 @@
 //! The `kustomize edit` commands that Argo CD runs.
 
-use super::{assert_same_work, repo};
-use crate::support::config_map;
+use hydrant_testkit::stdout_of;
+
+use super::{assert_same_work, command, repo};
+use crate::support::{config_map, failure_of};
 
 const EDITS: &[&str] = &[
     "kustomize edit set nameprefix -- -a",
@@ -60,6 +62,27 @@ fn edits_leave_the_real_programs_file() {
         ];
         EDITS.iter().for_each(|edit| assert_same_work(&repo, &files, &[edit]));
         assert_same_work(&repo, &files, EDITS);
+    }
+}
+
+#[test]
+fn a_comment_with_an_unusual_line_break_is_left_to_the_real_program() {
+    let Some(repo) = repo("helm") else { return };
+    let edit = |folders| command(&repo, folders, "kustomize edit set nameprefix a");
+    let written = || std::fs::read_to_string(repo.path("kustomization.yaml")).unwrap();
+    for line_break in ['\r', '\u{85}', '\u{2028}', '\u{2029}'] {
+        let text = format!("patches:\n- patch: |\n    # a{line_break}    ---\nresources: []\n");
+        let [ours, theirs] = [&["ours", "real"][..], &["real"]].map(|folders| {
+            repo.write(&[("kustomization.yaml", &text)]);
+            stdout_of(&mut edit(folders));
+            written()
+        });
+        assert_eq!(ours, theirs);
+
+        repo.write(&[("kustomization.yaml", &text)]);
+        let message = failure_of(&mut edit(&["ours"]), 1);
+        assert!(message.contains("a comment has a line break"), "{message}");
+        assert_eq!(written(), text);
     }
 }
 
