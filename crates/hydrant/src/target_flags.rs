@@ -6,6 +6,7 @@ use clap::Args;
 use hydrant_checkout::Checkout;
 use hydrant_diag::{Redactor, Result, error};
 use hydrant_explain::Target;
+use hydrant_host::Path;
 use hydrant_krm::Resource;
 
 use crate::app_flags::{self, AppFlags};
@@ -52,7 +53,7 @@ impl TargetFlags {
             decrypted = outcome.redactor;
             outcome.result?
         };
-        let declarations = match input {
+        let mut declarations = match input {
             InputFile::App(request) => {
                 return checkout.path_of(typed).map(|_| (checkout, Target::Request(request)));
             }
@@ -62,10 +63,18 @@ impl TargetFlags {
         let is_loose = checkout.root().parent().is_none() && self.apps.is_empty();
         let mut checkout = if is_loose { self.checkout.open(".".as_ref())? } else { checkout };
         checkout.conceal(&decrypted);
+        // A path from another root would look like one of this repository.
+        let in_checkout = |file: &Path| match holder.root() == checkout.root() {
+            true => Ok(file.clone()),
+            false => Path::on_machine(&holder.on_disk(file).to_string_lossy()),
+        };
+        for object in &mut declarations {
+            object.origin.file = in_checkout(&object.origin.file)?;
+        }
         let (values, others) = self.parameters.split_values();
         let on_top = values.map(|values| {
             let request = holder.request(app.clone(), values.resolve(&holder, &app)?);
-            holder.with_host(|host| Target::values_on_top(host, &request)).result
+            holder.with_host(|host| Target::values_on_top(host, &request, in_checkout)).result
         });
         let defaults = others.resolve(&holder, &app)?;
         if let Some(name) = parameter_of_one_app(&defaults) {

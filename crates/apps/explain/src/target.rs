@@ -3,7 +3,7 @@
 use hydrant_argocd::{App, Settings};
 use hydrant_diag::{Result, error};
 use hydrant_helm::{Release, ValuesSource};
-use hydrant_host::{Host, HostOverride};
+use hydrant_host::{Host, HostOverride, Path};
 use hydrant_krm::Resource;
 use hydrant_provenance::Tracker;
 use hydrant_render::{AppType, Engine, Request};
@@ -29,12 +29,16 @@ pub struct Tracked {
 
 impl Target {
     /// The values that `request` gives, to go on top of an app's. Files are read now, since the
-    /// app may be at another commit.
-    pub fn values_on_top(host: &dyn Host, request: &Request) -> Result<Box<Release>> {
+    /// app may be at another commit. `rename` gives the path by which the app's messages name one.
+    pub fn values_on_top(
+        host: &dyn Host,
+        request: &Request,
+        rename: impl Fn(&Path) -> Result<Path>,
+    ) -> Result<Box<Release>> {
         let mut release = hydrant_render::helm_release(host, request)?;
         for source in &mut release.values {
             if let ValuesSource::File(path) = source {
-                *source = ValuesSource::Content(path.clone(), host.read(path)?);
+                *source = ValuesSource::Content(rename(path)?, host.read(path)?);
             }
         }
         Ok(release.into())

@@ -105,6 +105,25 @@ fn an_application_may_be_kept_outside_the_repository() {
 }
 
 #[test]
+fn an_error_names_a_file_outside_the_repository_by_its_absolute_path() {
+    let repo = clone_with(&[("chart/Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}")]);
+    repo.write(&[
+        ("../absent.yaml", &application("absent", "source: {HERE, path: absent}")),
+        ("../chart.yaml", &application("chart", "source: {HERE, path: chart}")),
+        ("../values.yaml", "a: ["),
+    ]);
+    for (arguments, file) in [
+        ("../absent.yaml", "../absent.yaml"),
+        ("../absent.yaml --root .", "../absent.yaml"),
+        ("../chart.yaml -f values.yaml", "../values.yaml"),
+    ] {
+        let message = repo.refusal(&arguments.split(' ').collect::<Vec<_>>());
+        let file = repo.path(file).canonicalize().unwrap();
+        assert!(message.contains(&format!("error: {}:", file.display())), "{message}");
+    }
+}
+
+#[test]
 fn what_gives_nothing_is_not_passed_over_in_silence() {
     let set = application("idle", "generators: [{list: {elements: []}}], template: {}");
     let set = set.replace("project: default, destination: {}, ", "");
