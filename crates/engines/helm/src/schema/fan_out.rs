@@ -5,6 +5,8 @@ use foldhash::HashMap;
 use hydrant_diag::{Limit, Limits, Result, ResultExt};
 use serde_json::Value as Json;
 
+use super::items;
+
 /// The keywords that apply more schemas to the same value.
 const IN_PLACE: [&str; 7] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
 
@@ -50,10 +52,8 @@ impl<'a> Counter<'a> {
         self.limits.check(Limit::Nesting, depth)?;
         let mut count =
             schema["$ref"].as_str().map_or(Ok(0), |reference| self.behind(reference, depth))? + 1;
-        for argument in IN_PLACE.iter().filter_map(|keyword| schema.get(keyword)) {
-            for inner in argument.as_array().map_or(std::slice::from_ref(argument), Vec::as_slice) {
-                count = count.saturating_add(self.within(inner, depth + 1)?);
-            }
+        for inner in IN_PLACE.iter().filter_map(|keyword| schema.get(keyword)).flat_map(items) {
+            count = count.saturating_add(self.within(inner, depth + 1)?);
         }
         self.limits.check(Limit::AliasNodes, count)?;
         Ok(count)

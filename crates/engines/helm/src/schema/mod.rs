@@ -56,3 +56,8 @@ fn parse(host: &dyn Host, content: &[u8]) -> Result<Json> {
     fan_out::check(&schema, host.limits())?;
     Ok(schema)
 }
+
+/// The items of a keyword's list, or else its argument itself.
+fn items(argument: &Json) -> impl Iterator<Item = &Json> {
+    argument.as_array().map_or(std::slice::from_ref(argument), Vec::as_slice).iter()
+}

@@ -10,6 +10,8 @@ use hydrant_gostd::regexp::Regexp;
 use hydrant_gotemplate::{Map, Value};
 use serde_json::Value as Json;
 
+use super::items;
+
 /// Dialects that agree on every keyword that is handled here, except on those beside `$ref`.
 const DIALECTS: [&str; 4] = [
     "json-schema.org/schema",
@@ -189,11 +191,6 @@ fn scalar_meets(keyword: &str, argument: &Json, value: &Value) -> Option<bool> {
 /// Like [`Iterator::all`], and an unknown answer ends it too.
 fn all<T>(items: impl IntoIterator<Item = T>, test: impl FnMut(T) -> Option<bool>) -> Option<bool> {
     items.into_iter().map(test).find(|answer| *answer != Some(true)).unwrap_or(Some(true))
-}
-
-/// The items of a list, or else the argument itself.
-fn items(argument: &Json) -> impl Iterator<Item = &Json> {
-    argument.as_array().map_or(std::slice::from_ref(argument), Vec::as_slice).iter()
 }
 
 /// A URL without its scheme, if it needs no escapes.
