@@ -52,8 +52,6 @@ impl Inputs<'_> {
         };
         let mut source = repositories.locate(planning.host, &state.place, &spec.chart, version)?;
         if let ChartSource::Remote(Remote::Chart { options, .. }, _) = &mut source {
-            options.skip_tls_verify |= spec.skip_tls_verify || defaults.skip_tls_verify;
-            options.plain_http |= spec.plain_http || defaults.plain_http;
             options.username = self.resolver().text(&options.username)?;
             options.password = self.resolver().text(&options.password)?;
         }

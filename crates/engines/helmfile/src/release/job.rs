@@ -41,8 +41,10 @@ impl Inputs<'_> {
         let release = self.release(documents, changes.is_empty(), &mut extras)?;
         if let Content::Chart(ChartSource::Remote(Remote::Chart { options, .. }, _)) = &mut content
         {
-            options.skip_tls_verify |= extras.skip_tls_verify;
-            options.plain_http |= extras.plain_http;
+            let defaults = &state.spec.helm_defaults;
+            options.skip_tls_verify |=
+                spec.skip_tls_verify || defaults.skip_tls_verify || extras.skip_tls_verify;
+            options.plain_http |= spec.plain_http || defaults.plain_http || extras.plain_http;
         }
         let is_plain_chart = changes.is_empty() && matches!(content, Content::Chart(_));
         if !is_plain_chart && !extras.show_only.is_empty() {

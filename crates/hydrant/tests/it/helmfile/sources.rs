@@ -1,5 +1,7 @@
 //! Charts and files that come from repositories, registries and git.
 
+use hydrant_host::{MemoryHost, Path, Remote, RepositoryOptions};
+use hydrant_render::{Options, Request};
 use hydrant_testkit::remotes::{
     BASIC_AUTHORIZATION, PASSWORD, Registry, USERNAME, commit, git_reply, publish_charts,
 };
@@ -108,6 +110,37 @@ fn a_registry_is_named_or_given_by_its_address() {
     );
     repo.write(&[("helmfile.yaml", &helmfile)]);
     assert_eq!(versions(&repo), ["1.0.0", "1.0.0", "2.0.0"]);
+}
+
+/// A registry on loopback needs no `--plain-http`, so the test looks at what the host is asked for.
+#[test]
+fn a_release_its_defaults_or_their_args_turn_off_tls() {
+    for (defaults, own, skip_tls_verify, plain_http) in [
+        ("", "", false, false),
+        ("args: [--insecure-skip-tls-verify]", "", true, false),
+        ("args: [--plain-http]", "", false, true),
+        ("args: [--plain-http=false]", "", false, false),
+        ("args: [--plain-http]", "forceNamespace: a", false, true),
+        ("insecureSkipTLSVerify: true", "plainHttp: true", true, true),
+        ("plainHttp: true", "insecureSkipTLSVerify: true", true, true),
+    ] {
+        let helmfile = format!(
+            "repositories: [{{name: own, url: example.com, oci: true}}]\n\
+             helmDefaults: {{{defaults}}}\nreleases: [{{name: a, chart: own/echo, {own}}}]"
+        );
+        let chart = Remote::Chart {
+            repository: "oci://example.com".into(),
+            name: "echo".into(),
+            version: String::new(),
+            options: RepositoryOptions { skip_tls_verify, plain_http, ..Default::default() },
+        };
+        let host =
+            MemoryHost::new().with_file("helmfile.yaml", &helmfile).with_remote(chart, "echo");
+        let host = ECHO.iter().fold(host, |host, (path, text)| host.with_file(path, text));
+        let request = Request::on(&host, Path::root(), Options::default());
+        let count = hydrant_render::render(&host, &request).map(|it| it.resources.len());
+        assert_eq!(count, Ok(1), "{helmfile}");
+    }
 }
 
 #[test]
