@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hydrant_argocd::App;
 use hydrant_checkout::{Undecrypted, Variation};
 use hydrant_compare::{Unmatched, changes, derived_texts, replace_derived};
-use hydrant_diag::{Error, ErrorKind};
+use hydrant_diag::{Error, ErrorKind, Redactor};
 use hydrant_host::without_secrets;
 use hydrant_krm::Resource;
 
@@ -58,7 +58,9 @@ pub(crate) fn judge(review: &Review, pair: &Pair) -> Option<AppDiff> {
         Some(Err(error)) => return Some(failed(pair, format!("at the commit: {error}"))),
         _ => {}
     }
-    app.warnings.extend(new_destination(pair).map(|text| review.redactor.text(&text)));
+    if let Some((text, after)) = new_destination(pair).zip(after.as_ref()) {
+        app.warnings.push(after.render.outcome.redactor.text(&text));
+    }
     app.home = pair.apps().next().map(Home::of).unwrap_or_default();
     let differs_anyway = !app.warnings.is_empty();
 
@@ -138,7 +140,7 @@ fn compare(
         }
         _ => false,
     };
-    let mut redactor = review.redactor.clone();
+    let mut redactor = Redactor::default();
     let mut can_mask = true;
     if let [Some(before), Some(after)] = &*sides
         && (before.render.randomness.is_stable || after.render.randomness.is_stable)

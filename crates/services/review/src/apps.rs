@@ -23,8 +23,6 @@ pub struct Review {
     /// The apps, in the order of their names.
     pub pairs: Vec<Pair>,
     pub warnings: Vec<Error>,
-    /// An app of apps may hand what it decrypted to its children.
-    pub redactor: Redactor,
 }
 
 #[derive(Clone, Copy)]
@@ -45,7 +43,7 @@ pub struct Pair {
 impl Review {
     /// Reviews the apps at or below `top`.
     pub fn new(
-        sides: Sides,
+        mut sides: Sides,
         top: &Path,
         settings: Settings,
         base_releases: Releases,
@@ -78,6 +76,8 @@ impl Review {
             found.push(index.map(|index| index.redacted(&redactor)).unwrap_or_default());
             Ok(())
         })?;
+        sides.before.conceal(&redactor);
+        sides.after.conceal(&redactor);
         let (before, mut after) =
             (found.pop().unwrap_or_default(), found.pop().unwrap_or_default());
 
@@ -89,16 +89,7 @@ impl Review {
         ));
         let mut pairs = pairing::paired(&before, &after);
         removal::note_survivors(&mut pairs, [&before, &after], &sides.after, &settings);
-        Ok(Self {
-            pairs,
-            sides,
-            settings,
-            base_releases,
-            base_settings,
-            committed,
-            warnings,
-            redactor,
-        })
+        Ok(Self { pairs, sides, settings, base_releases, base_settings, committed, warnings })
     }
 
     /// Each object has the namespace that it would get in the cluster, and no ignored field.
@@ -115,7 +106,7 @@ impl Review {
             When::Before => (&self.sides.before, &self.base_settings),
             When::After => (&self.sides.after, &self.settings),
         };
-        let mut render = side.render_deterministically(variation, |host| {
+        side.render_deterministically(variation, |host| {
             let mut objects = app.render(host, settings)?;
             hydrant_render::to_json(&objects, host.limits())?;
             let namespace = app.destination().map_or("", |(_, namespace)| namespace);
@@ -127,12 +118,7 @@ impl Review {
                 }
             }
             Ok(objects)
-        });
-        render.outcome.result = render.outcome.result.map_err(|error| self.redactor.error(error));
-        for warning in &mut render.outcome.warnings {
-            *warning = self.redactor.error(warning.clone());
-        }
-        render
+        })
     }
 
     /// Whether the app's tools, options or cluster are others at the commit.

@@ -43,9 +43,9 @@ impl Review {
             Vec::from_iter(apps.filter_map(|pair| Some((pair.name(), pair.after.as_ref()?))));
         let render = |&(_, app): &(_, _)| {
             let outcome = self.render_whole(When::After, app, Variation::None).outcome;
-            let mut redactor = self.redactor.clone();
-            redactor.merge(&outcome.redactor);
-            outcome.result.map(|objects| Rendered { objects, redactor: redactor.with_words() })
+            outcome
+                .result
+                .map(|objects| Rendered { objects, redactor: outcome.redactor.with_words() })
         };
         let mut unknown = BTreeSet::new();
         hydrant_threads::in_order(&apps, jobs, render, |(name, _), rendered| {
