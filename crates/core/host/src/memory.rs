@@ -20,6 +20,7 @@ pub struct MemoryHost {
     unreadable: Option<Path>,
     remotes: Vec<(Remote, Path)>,
     plain_texts: BTreeMap<Path, Bytes>,
+    secret: Option<Bytes>,
     variables: BTreeMap<String, String>,
     warnings: Mutex<Vec<Warning>>,
 }
@@ -52,6 +53,12 @@ impl MemoryHost {
     pub fn with_plain_text(mut self, path: &str, content: impl AsRef<[u8]>) -> Self {
         self.plain_texts.insert(Path::root().child(path), Bytes::copy_from_slice(content.as_ref()));
         self
+    }
+
+    /// Makes `content` every secret of every service.
+    #[must_use]
+    pub fn with_secret(self, content: impl AsRef<[u8]>) -> Self {
+        Self { secret: Some(Bytes::copy_from_slice(content.as_ref())), ..self }
     }
 
     /// Makes [`Host::kind`] fail for `path`, as a disk can.
@@ -146,7 +153,7 @@ impl Host for MemoryHost {
     fn offer_age_key(&self, _: &Path, _: &str) {}
 
     fn read_secret(&self, _: &SecretRequest) -> Result<Bytes> {
-        Err(Error::unsupported("no service is set up here"))
+        self.secret.clone().ok_or_else(|| Error::unsupported("no service is set up here"))
     }
 
     fn run(&self, _: Command<'_>, _: &[u8]) -> Result<Output> {

@@ -1,8 +1,10 @@
 //! YAML and JSON: whatever is read is written so that it reads back the same.
 
+use hydrant_diag::{Error, Result};
+use hydrant_gostd::utf8;
 use hydrant_yaml::{
-    Dialect, Duplicates, Layout, Node, Reader, Style, emit, marshal, parse_first, parse_json,
-    parse_json_stream, to_go_json, to_json, to_pretty_json, to_yaml,
+    Dialect, Duplicates, Layout, Node, Reader, SchemaForm, Style, emit, marshal, parse_first,
+    parse_json, parse_json_stream, to_go_json, to_json, to_pretty_json, to_yaml,
 };
 
 use crate::limits;
@@ -58,6 +60,31 @@ fn is_changed_by_go_yaml(node: &Node) -> bool {
     let mut children = node.pairs().flat_map(|(key, value)| [key, value]).chain(node.items());
     let is_blank = |node: &Node| node.is_null() && node.text() == Some("");
     node.style() == Style::Folded || is_blank(node) || children.any(is_changed_by_go_yaml)
+}
+
+/// The lines of a CRD's schema, which get its indentation except after a NUL for a line break.
+/// Read without a tree, it gives the same objects or the same error.
+pub fn crd_schema(input: &[u8]) {
+    const HEAD: &str = "spec:\n versions:\n - schema:\n    openAPIV3Schema:";
+    let lines = format!("\n{}", utf8::lossy(input)).replace('\n', "\n     ");
+    let source = HEAD.to_owned() + &lines.replace('\0', "\n");
+    let reader = Reader::new(Dialect::V2, &limits());
+    let printed = |form, print: fn(&Node) -> Result<String>| -> Result<_> {
+        let documents = reader.with_schemas(form).all(&source)?;
+        let lines = |root: &Node| Vec::from_iter(root.pairs().map(|(key, _)| key.line()));
+        Ok(Vec::from_iter(documents.iter().map(|root| (print(root), lines(root)))))
+    };
+    let same = |form, print| assert_eq!(printed(form, print), printed(SchemaForm::Tree, print));
+    same(SchemaForm::Json, |root| to_json(root, Dialect::V2));
+    same(SchemaForm::Yaml, |root| through_yaml(root, Dialect::V2));
+    same(SchemaForm::Yaml, |root| through_yaml(root, Dialect::V3));
+}
+
+/// What a reader of `dialect` makes of the printed `node`.
+fn through_yaml(node: &Node, dialect: Dialect) -> Result<String> {
+    let read = parse_first(to_yaml(node, Dialect::V2), dialect, &Default::default());
+    to_go_json(&read.map_err(|error| Error::new(error.message()))?, dialect)
+        .map_err(|error| Error::new(error.message()))
 }
 
 pub fn json(input: &[u8]) {

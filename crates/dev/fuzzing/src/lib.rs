@@ -17,8 +17,8 @@ use hydrant_diag::{Limit, Limits};
 use hydrant_host::MemoryHost;
 
 pub use apps::{app, argocd, selectors, starlark};
-pub use data::{json, yaml};
-pub use parts::{clusters, config, dotenv, edit, explain, references, when};
+pub use data::{crd_schema, json, yaml};
+pub use parts::{clusters, config, dotenv, edit, explain, hcl, references, values_schema, when};
 pub use seeds::seeds;
 pub use services::{dropin, git, sidecar, sops, sources};
 pub use templates::{printf, set, template};
@@ -31,6 +31,7 @@ pub const TARGETS: &[(&str, Check)] = &[
     ("argocd", argocd),
     ("clusters", clusters),
     ("config", config),
+    ("crd_schema", crd_schema),
     ("dotenv", dotenv),
     ("dropin", dropin),
     ("edit", edit),
@@ -38,6 +39,7 @@ pub const TARGETS: &[(&str, Check)] = &[
     ("fleet", app),
     ("git", git),
     ("go_text", go_text),
+    ("hcl", hcl),
     ("helm", app),
     ("helmfile", app),
     ("json", json),
@@ -54,6 +56,7 @@ pub const TARGETS: &[(&str, Check)] = &[
     ("sources", sources),
     ("starlark", starlark),
     ("template", template),
+    ("values_schema", values_schema),
     ("when", when),
     ("yaml", yaml),
 ];

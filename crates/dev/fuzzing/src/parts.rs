@@ -3,18 +3,22 @@
 use hydrant_argocd::{Identity, Settings};
 use hydrant_diag::Result;
 use hydrant_gostd::utf8;
-use hydrant_host::Path;
-use hydrant_krm::Resource;
+use hydrant_host::{MemoryHost, Path};
+use hydrant_krm::{KYAML, Resource};
 use hydrant_render::{Options, Request};
 use hydrant_yaml::ARGO_CD;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::apps::object;
 use crate::{host, limits, lines};
 
-/// Each file decrypts to itself.
 fn render(files: &[(&str, &[u8])]) -> Result<Vec<Resource>> {
-    let host = files.iter().fold(host().with_variable("A", "a: b"), |host, (path, content)| {
+    render_on(host(), files)
+}
+
+/// Each file decrypts to itself.
+fn render_on(host: MemoryHost, files: &[(&str, &[u8])]) -> Result<Vec<Resource>> {
+    let host = files.iter().fold(host.with_variable("A", "a: b"), |host, (path, content)| {
         host.with_file(path, content).with_plain_text(path, content)
     });
     let request = Request::on(&host, Path::root(), Options::default());
@@ -91,7 +95,13 @@ pub fn explain(input: &[u8]) {
     _ = hydrant_explain::find_object(&[object(), Resource::new(node, Path::root())], &typed);
 }
 
-/// A helmfile's value with `ref+` in it, and the file `a`. It is also tried as helm-secrets' URL.
+/// A helmfile's state values in HCL.
+pub fn hcl(input: &[u8]) {
+    _ = render(&[("helmfile.yaml", b"values: [a.hcl]"), ("a.hcl", input)]);
+}
+
+/// A helmfile's value with `ref+` in it, which is also tried as helm-secrets' URL. The rest is both
+/// the file `a` and the secret that Vault or AWS gives.
 pub fn references(input: &[u8]) {
     let [text, file] = lines(input);
     let text = utf8::lossy(text);
@@ -99,12 +109,33 @@ pub fn references(input: &[u8]) {
         assert!(text.ends_with(url.file));
     }
     let values = json!({"a": text}).to_string();
-    _ = render(&[
+    let files: [(_, &[u8]); _] = [
         ("helmfile.yaml", b"releases: [{name: a, chart: ./c, values: [v.yaml]}]"),
         ("c/Chart.yaml", b"{apiVersion: v2, name: c, version: 1.0.0}"),
         ("v.yaml", values.as_bytes()),
         ("a", file),
-    ]);
+    ];
+    _ = render_on(host().with_secret(file), &files);
+}
+
+/// A chart's values, and its schema in YAML. The fast path accepts only what the validator does.
+pub fn values_schema(input: &[u8]) {
+    let [values, schema] = lines(input);
+    let schema = hydrant_yaml::parse_first(schema, KYAML, &limits())
+        .and_then(|schema| hydrant_yaml::from_node::<Value>(&schema, KYAML));
+    let Ok(mut schema @ Value::Object(_)) = schema else { return };
+    let validate = |schema: &Value| {
+        render(&[
+            ("Chart.yaml", b"{apiVersion: v2, name: c, version: 1.0.0}"),
+            ("values.yaml", values),
+            ("values.schema.json", schema.to_string().as_bytes()),
+        ])
+    };
+    if validate(&schema).is_ok() {
+        // The validator ignores an unknown keyword, and the fast path gives up at one with a `$`.
+        schema["$unknown"] = Value::Null;
+        validate(&schema).unwrap();
+    }
 }
 
 /// The `when` of a function in a Kptfile.

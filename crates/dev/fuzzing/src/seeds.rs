@@ -38,9 +38,12 @@ fn borrowed(target: &str) -> Vec<String> {
         "kustomize" => text_cases("crates/engines/kustomize/tests/it/cases"),
         "kpt" => ["kpt-package", "kpt-over-chart", "kcl", "directory"].map(example).into(),
         "helmfile" => {
-            let cases = read("crates/hydrant/tests/it/helmfile/cases.yaml");
-            let cases = hydrant_yaml::parse_first(cases, Dialect::V3, &Default::default()).unwrap();
-            cases.items().iter().map(helmfile_app).chain([example("helmfile")]).collect()
+            helmfile_cases().iter().map(helmfile_app).chain([example("helmfile")]).collect()
+        }
+        "hcl" => {
+            let cases = helmfile_cases();
+            let files = cases.iter().filter_map(|case| case.lookup_str(&["files", "a.hcl"]));
+            files.map(String::from).collect()
         }
         _ => Vec::new(),
     }
@@ -118,6 +121,11 @@ fn helm_app(case: &str) -> String {
 
 const VALUES_OBJECT: &str =
     "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: all}\ndata: {{ toJson .Values }}";
+
+fn helmfile_cases() -> Vec<Node> {
+    let cases = read("crates/hydrant/tests/it/helmfile/cases.yaml");
+    hydrant_yaml::parse_first(cases, Dialect::V3, &Default::default()).unwrap().items().to_vec()
+}
 
 fn helmfile_app(case: &Node) -> String {
     let files = case.get("files").into_iter().flat_map(Node::entries);
