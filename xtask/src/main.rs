@@ -4,6 +4,7 @@
 
 mod bench;
 mod dist;
+mod hot_functions;
 #[cfg(test)]
 mod invariants;
 mod licences;
@@ -24,6 +25,7 @@ usage: cargo xtask COMMAND
   tools                           install the reference tools, and print their folder
   bench [SCENARIO | FOLDER]...    measure Hydrant beside the real tools; see bench --help
   dist [--hydrant BINARY]         build the archive of a release
+  hot-functions [FOLDER]...       list the functions that a render runs, for the linker; needs Valgrind
   licences                        check and print the licences of the crates in the program
   schemas                         make the built-in Kubernetes schemas from the kube-apiserver on PATH";
 
@@ -34,6 +36,7 @@ fn main() -> Result<()> {
         Some("tools") => tools::install().map(|folder| println!("{}", folder.display())),
         Some("bench") => bench::run(arguments),
         Some("dist") => dist::run(arguments),
+        Some("hot-functions") => hot_functions::run(arguments),
         Some("licences") => licences::notices().map(|page| print!("{page}")),
         Some("schemas") => schemas::run(),
         _ => bail!("{USAGE}"),

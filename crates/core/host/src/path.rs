@@ -71,9 +71,12 @@ impl Path {
     /// Any `..` in the name is left out.
     #[must_use]
     pub fn child(&self, name: &str) -> Self {
-        let names = self.names.split('/').chain(name.split('/'));
-        let names: Vec<_> = names.filter(|name| !matches!(*name, "" | "." | "..")).collect();
-        self.with_names(&names.join("/"))
+        let mut names = String::with_capacity(self.names.len() + "/".len() + name.len());
+        names.push_str(&self.names);
+        for name in name.split('/').filter(|name| !matches!(*name, "" | "." | "..")) {
+            names.extend([if names.is_empty() { "" } else { "/" }, name]);
+        }
+        self.with_names(&names)
     }
 
     /// Appends a path that a user wrote. It is refused if it is absolute or leaves the root.

@@ -10,6 +10,7 @@ use regex_automata::nfa::thompson::{Compiler, Config};
 use regex_automata::util::prefilter::Prefilter;
 use regex_automata::util::primitives::NonMaxUsize;
 use regex_automata::{Input, MatchKind};
+use regex_syntax::hir::Hir;
 
 use super::parse::{Alphabet, parse};
 use crate::utf8;
@@ -31,6 +32,9 @@ pub(super) struct Program {
 struct Engines {
     backtracker: BoundedBacktracker,
     pike: PikeVM,
+    tree: Hir,
+    /// Only a long text needs it, and its prefilter takes longer to build than all the rest.
+    prefiltered_pike: OnceLock<Option<PikeVM>>,
 }
 
 impl Engines {
@@ -43,12 +47,17 @@ impl Engines {
             .configure(backtrack::Config::new().visited_capacity(MAX_VISITED_BYTES))
             .build_from_nfa(nfa.clone())
             .map_err(too_large)?;
-        let prefilter = Prefilter::from_hir_prefix(MatchKind::LeftmostFirst, &tree);
-        let pike = PikeVM::builder()
-            .configure(pikevm::Config::new().prefilter(prefilter))
-            .build_from_nfa(nfa)
-            .map_err(too_large)?;
-        Ok((Self { backtracker, pike }, group_names))
+        let pike = PikeVM::new_from_nfa(nfa).map_err(too_large)?;
+        Ok((Self { backtracker, pike, tree, prefiltered_pike: OnceLock::new() }, group_names))
+    }
+
+    fn pike(&self) -> &PikeVM {
+        let build = || {
+            let prefilter = Prefilter::from_hir_prefix(MatchKind::LeftmostFirst, &self.tree);
+            let config = pikevm::Config::new().prefilter(prefilter);
+            PikeVM::builder().configure(config).build_from_nfa(self.pike.get_nfa().clone()).ok()
+        };
+        self.prefiltered_pike.get_or_init(build).as_ref().unwrap_or(&self.pike)
     }
 }
 
@@ -115,11 +124,12 @@ pub(super) struct Matches<'a> {
 
 impl Matches<'_> {
     fn find_next(&mut self) -> Option<Range<usize>> {
-        let Engines { backtracker, pike } = self.engines;
+        let backtracker = &self.engines.backtracker;
         let input = Input::new(self.haystack.as_bytes()).range(self.position..);
         let found =
             backtracker.try_search_slots(&mut self.backtracker_cache, &input, &mut self.slots);
         found.unwrap_or_else(|_too_long| {
+            let pike = self.engines.pike();
             let cache = self.pike_cache.get_or_insert_with(|| pike.create_cache());
             self.slots.fill(None);
             pike.search_slots(cache, &input, &mut self.slots)

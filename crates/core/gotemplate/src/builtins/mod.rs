@@ -8,7 +8,7 @@ use hydrant_diag::{Result, bail};
 
 use crate::{Context, Function, Value, format, functions};
 
-pub(crate) const FUNCTIONS: &[Function] = functions! {
+pub(crate) static FUNCTIONS: &[Function] = functions! {
     "not" => |value: &Value| !value.is_true(),
     "eq" => comparison::equals_any,
     "ne" => |left: &Value, right: &Value| comparison::equals(left, right).map(|equal| !equal),

@@ -45,27 +45,24 @@ const SLOTS: usize = 512;
 ///
 /// `static LIBRARY: Library = Library::new().with_all(sprig::FUNCTIONS).without("env").with(OWN);`
 pub struct Library {
-    slots: [Slot; SLOTS],
+    /// The loader writes every page of these tables at each start, so a slot is one pointer.
+    slots: [Option<&'static Function>; SLOTS],
 }
 
-#[derive(Clone, Copy)]
-enum Slot {
-    Free,
-    Offered(&'static Function),
-    Withdrawn(&'static str),
-}
+/// A withdrawn function keeps its slot filled, so that the search for others goes on past it.
+static WITHDRAWN: Function = Function { name: "", call: |_, _| Ok(Value::Nil) };
 
 impl Library {
     /// The built-in functions of text/template.
     pub const fn new() -> Self {
-        Self { slots: [Slot::Free; SLOTS] }.with(crate::builtins::FUNCTIONS)
+        Self { slots: [None; SLOTS] }.with(crate::builtins::FUNCTIONS)
     }
 
     /// Adds `functions`, in place of any that have the same names.
     #[must_use]
     pub const fn with(mut self, mut functions: &'static [Function]) -> Self {
         while let [function, rest @ ..] = functions {
-            self.slots[self.position(function.name.as_bytes())] = Slot::Offered(function);
+            self.slots[self.position(function.name.as_bytes())] = Some(function);
             functions = rest;
         }
         self
@@ -82,16 +79,16 @@ impl Library {
 
     #[must_use]
     pub const fn without(mut self, name: &'static str) -> Self {
-        self.slots[self.position(name.as_bytes())] = Slot::Withdrawn(name);
+        self.slots[self.position(name.as_bytes())] = Some(&WITHDRAWN);
         self
     }
 
     pub fn get(&self, name: &[u8]) -> Option<&'static Function> {
-        self.slots[self.position(name)].function()
+        self.slots[self.position(name)].filter(|function| !function.name.is_empty())
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.slots.iter().filter_map(|slot| Some(slot.function()?.name))
+        self.slots.iter().flatten().map(|function| function.name).filter(|name| !name.is_empty())
     }
 
     /// The slot that has `name`, or else the free one where it belongs.
@@ -102,15 +99,12 @@ impl Library {
             unhashed = rest;
         }
         loop {
-            let occupant = match self.slots[hash % SLOTS] {
-                Slot::Free => return hash % SLOTS,
-                Slot::Offered(function) => function.name,
-                Slot::Withdrawn(withdrawn) => withdrawn,
-            };
-            if same_bytes(occupant.as_bytes(), name) {
-                return hash % SLOTS;
+            match self.slots[hash % SLOTS] {
+                Some(other) if !same_bytes(other.name.as_bytes(), name) => {
+                    hash = hash.wrapping_add(1)
+                }
+                _ => return hash % SLOTS,
             }
-            hash = hash.wrapping_add(1);
         }
     }
 }
@@ -118,12 +112,6 @@ impl Library {
 impl Default for Library {
     fn default() -> Self {
         Self::new()
-    }
-}
-
-impl Slot {
-    fn function(self) -> Option<&'static Function> {
-        if let Self::Offered(function) = self { Some(function) } else { None }
     }
 }
 

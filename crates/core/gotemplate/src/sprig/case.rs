@@ -4,7 +4,7 @@ use hydrant_gostd::{strings, unicode, utf8};
 
 use crate::{Function, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "camelcase" => pascal_case,
     "initials" => initials,
     "kebabcase" => |text: &[u8]| separate_words(text, '-'),

@@ -12,7 +12,7 @@ use super::random_source::RandomSource;
 use crate::evaluate::Place;
 use crate::{Context, Function, List, Object, Str, Value, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "buildCustomCert" => from_base64,
     "genCA" => |context: &mut Context, name: &str, days: isize| {
         let request = authority_request(context, name, days)?;

@@ -6,7 +6,7 @@ use hydrant_gostd::strconv::{self, NumberError};
 use super::reserve_items;
 use crate::{Context, Function, List, Str, Value, format, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "atoi" => |text: &[u8]| parse_clamped(text) as isize,
     "float64" => to_float,
     "int" => |value: &Value| to_integer(value) as isize,

@@ -9,7 +9,7 @@ use super::convert::parse_clamped;
 use super::input_error;
 use crate::{Context, Function, Value, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "ago" => ago,
     "date" => |context: &mut Context, layout: &[u8], date: &Value| format(context, layout, date, "".into()),
     "dateInZone" | "date_in_zone" => format,

@@ -7,7 +7,7 @@ use num_bigint::BigInt;
 use super::convert::to_float;
 use crate::{Function, Value, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "add1f" => |value: &Value| fold(value, &[Value::Int(1)], Decimal::add),
     "addf" => |terms: &[Value]| fold(&Value::Int(0), terms, Decimal::add),
     "divf" => |first: &Value, others: &[Value]| fold(first, others, Decimal::divide),

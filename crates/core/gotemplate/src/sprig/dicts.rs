@@ -7,7 +7,7 @@ use super::convert::to_text;
 use crate::convert::check_walk;
 use crate::{Context, Element, Function, List, Map, Rest, Str, Type, Value, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "deepCopy" | "mustDeepCopy" => deep_copy,
     "dict" => dict,
     "dig" => dig,

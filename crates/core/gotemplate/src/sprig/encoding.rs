@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256, Sha512};
 
 use crate::{Context, Function, JsonStyle, Numbers, Str, Value, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "adler32sum" => |text: &[u8]| adler2::adler32_slice(text).to_string(),
     "b32dec" => |text: &[u8]| or_message(decode_base32(text)),
     "b32enc" => |context: &mut Context, text: &[u8]| {

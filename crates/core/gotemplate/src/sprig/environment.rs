@@ -5,7 +5,7 @@ use hydrant_gostd::strings::expand_variables;
 
 use crate::{Context, Function, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "env" => |context: &mut Context, name: &str| variable(context, name),
     "expandenv" => expand,
 };

@@ -5,7 +5,7 @@ use memchr::{memchr, memchr_iter, memrchr};
 
 use crate::{Context, Function, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "abbrev" => |width: isize, text: &[u8]| abbreviate(0, width, text),
     "abbrevboth" => abbreviate,
     "indent" => |context: &mut Context, width: isize, text: &[u8]| indent(context, b"", width, text),

@@ -9,7 +9,7 @@ use super::convert::{as_items, to_integer, to_text, to_texts};
 use super::logic::deep_equal;
 use crate::{Context, Element, Function, List, Type, Value, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "append" | "mustAppend" | "push" | "mustPush" => append,
     "chunk" | "mustChunk" => chunk,
     "compact" | "mustCompact" => compact,

@@ -8,7 +8,7 @@ use super::ENTRY_STEPS;
 use crate::convert::check_walk;
 use crate::{Context, Function, Value, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "all" => |values: &[Value]| values.iter().all(Value::is_true),
     "any" => |values: &[Value]| values.iter().any(Value::is_true),
     "coalesce" => |values: &[Value]| values.iter().find(|value| value.is_true()).cloned(),

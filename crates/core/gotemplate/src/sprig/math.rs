@@ -6,7 +6,7 @@ use hydrant_diag::{Result, bail};
 use super::convert::{to_float, to_integer};
 use crate::{Function, Rest, Value, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "add" => |terms: &[Value]| terms.iter().map(to_integer).fold(0, i64::wrapping_add),
     "add1" => |value: &Value| to_integer(value).wrapping_add(1),
     "ceil" => |value: &Value| to_float(value).ceil(),

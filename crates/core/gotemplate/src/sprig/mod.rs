@@ -34,7 +34,7 @@ use hydrant_diag::Result;
 use crate::{Context, Function, Value};
 
 /// All of Sprig but `getHostByName`, which each engine answers in its own way.
-pub const FUNCTIONS: &[&[Function]] = &[
+pub static FUNCTIONS: &[&[Function]] = &[
     case::FUNCTIONS,
     certificates::FUNCTIONS,
     convert::FUNCTIONS,
@@ -57,10 +57,10 @@ pub const FUNCTIONS: &[&[Function]] = &[
 ];
 
 /// `toToml`, `mustToToml` and `fromToml`, which Helm adds to Sprig.
-pub const TOML: &[Function] = toml::FUNCTIONS;
+pub static TOML: &[Function] = toml::FUNCTIONS;
 
 /// The `toToml` of Helm 3.19, which writes a million as `1000000.0` and not as `1e+06`.
-pub const TOML_WITHOUT_EXPONENTS: &[Function] = toml::WITHOUT_EXPONENTS;
+pub static TOML_WITHOUT_EXPONENTS: &[Function] = toml::WITHOUT_EXPONENTS;
 
 /// The number of steps charged for comparing or merging one entry.
 const ENTRY_STEPS: usize = 4;

@@ -10,7 +10,7 @@ use super::encoding::decode_base64;
 use super::random_source::RandomSource;
 use crate::{Context, Function, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "bcrypt" => bcrypt,
     "decryptAES" => decrypt,
     "derivePassword" => derive,

@@ -6,7 +6,7 @@ use hydrant_gostd::url::Url;
 
 use crate::{Function, Map, Value, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "base" | "osBase" => |text: &[u8]| on_bytes(text, |text| path::base(text).to_owned()),
     "clean" | "osClean" => |text: &[u8]| on_bytes(text, path::clean),
     "dir" | "osDir" => |text: &[u8]| on_bytes(text, path::dir),

@@ -9,7 +9,7 @@ use super::random_source::RandomSource;
 use super::reserve_items;
 use crate::{Context, Function, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "randAlpha" => |context: &mut Context, count: isize| text(context, count, u8::is_ascii_alphabetic),
     "randAlphaNum" => |context: &mut Context, count: isize| text(context, count, u8::is_ascii_alphanumeric),
     "randAscii" => |context: &mut Context, count: isize| text(context, count, |byte| matches!(byte, b' '..=b'~')),

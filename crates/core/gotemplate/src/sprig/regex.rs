@@ -6,7 +6,7 @@ use hydrant_gostd::regexp::{self, Regexp};
 use super::{at_most, collect_items, input_error, reserve_items};
 use crate::{Context, Function, List, Type, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "mustRegexMatch" => |pattern: &[u8], text: &[u8]| compile(pattern).map(|regexp| regexp.is_match(text)),
     "regexFind" | "mustRegexFind" => find,
     "regexFindAll" | "mustRegexFindAll" => find_all,

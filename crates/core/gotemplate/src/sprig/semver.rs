@@ -8,7 +8,7 @@ use hydrant_gostd::semver::{Constraints, Version};
 use super::input_error;
 use crate::{Function, Marshaled, Object, Value, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "semver" => |text: Cow<str>| parse(&text).map(|version| Value::object(Semver { version, is_pointer: true })),
     "semverCompare" => satisfies,
 };

@@ -5,7 +5,7 @@ use hydrant_diag::Result;
 use super::reserve_items;
 use crate::{Context, Function, List, Rest, Type, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "seq" => sequence,
     "until" => |context: &mut Context, stop: isize| until(context, 0, stop, stop.signum()),
     "untilStep" => until,

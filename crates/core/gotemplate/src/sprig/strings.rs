@@ -9,7 +9,7 @@ use super::convert::{to_text, to_texts};
 use super::{at_most, collect_items};
 use crate::{Context, Function, List, Map, Str, Type, Value, format, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "cat" => |context: &mut Context, values: &[Value]| {
         spaced(context, values, |out, value, context| format::append(out, value, context.limits()))
     },

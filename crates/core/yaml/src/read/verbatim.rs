@@ -111,8 +111,9 @@ impl<'a> Scan<'a> {
     fn return_to(&mut self, column: usize, is_sequence: bool) -> Option<()> {
         let is_it = |one: &Collection| (one.column, one.is_sequence) == (column, is_sequence);
         let inner = self.open.iter().rposition(is_it)? + 1;
-        if let Some(ended) = self.open.drain(inner..).next() {
+        if let Some(ended) = self.open.get(inner) {
             self.keys.truncate(ended.first_key);
+            self.open.truncate(inner);
         }
         Some(())
     }
@@ -226,7 +227,7 @@ fn key_of(text: &str) -> Option<&str> {
     let length = text.bytes().position(|byte| !IS_IN_KEY[usize::from(byte)])?;
     let (key, rest) = text.split_at(length);
     let is_key = matches!(rest.as_bytes(), [b':', b' ' | b'\n', ..])
-        && key.starts_with(|first: char| first.is_ascii_alphabetic() || first == '$')
+        && matches!(key.as_bytes(), [b'a'..=b'z' | b'A'..=b'Z' | b'$', ..])
         && length <= LONGEST_KEY
         && matches!(Dialect::V2.resolve(key), Scalar::Str(_));
     is_key.then_some(key)

@@ -5,7 +5,7 @@ use hydrant_gostd::strconv::parse_float;
 use hydrant_gostd::time::Duration;
 use hydrant_gotemplate::{Function, Value, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "mustToDuration" => must_to_duration,
     "durationNanoseconds" => |value: &Value| or_zero(value).0,
     "durationMicroseconds" => |value: &Value| or_zero(value).0 / Duration::MICROSECOND.0,

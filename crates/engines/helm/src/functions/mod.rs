@@ -13,7 +13,7 @@ use memchr::memmem;
 
 use crate::HelmVersion;
 
-const OWN: &[Function] = functions! {
+static OWN: &[Function] = functions! {
     "include" => include,
     "tpl" => tpl,
     "required" => required,

@@ -205,7 +205,7 @@ fn sort_by_kind(documents: &mut [Document<'_>], helm: HelmVersion) {
 fn depends_on_final_space(text: &[u8]) -> bool {
     let is_line_break = |character| matches!(character, '\n' | '\r');
     let follows_header = |position: usize| {
-        text[..position].last().is_some_and(|byte| matches!(byte, b'|' | b'>' | b'1'..=b'9'))
+        matches!(text[..position], [.., b'|' | b'>'] | [.., b'|' | b'>', b'1'..=b'9'])
     };
     trim_end_by(text, is_line_break).len() != trim_end_by(text, char::is_whitespace).len()
         || memchr::memchr_iter(b'+', text).any(follows_header)

@@ -8,13 +8,13 @@ use hydrant_gostd::strconv::FloatFormat::{self, Fixed, General};
 
 use crate::{Context, Function, Map, Value, functions};
 
-pub(super) const FUNCTIONS: &[Function] = functions! {
+pub(super) static FUNCTIONS: &[Function] = functions! {
     "fromToml" => |text: &[u8]| read::parse(text).unwrap_or_else(|error| Map::from_iter([("Error", error.message())])),
     "mustToToml" => |context: &mut Context, value: &Value| write::document(value, General, context.limits()),
     "toToml" => |context: &mut Context, value: &Value| document_or_message(context, value, General),
 };
 
-pub(super) const WITHOUT_EXPONENTS: &[Function] = functions! {
+pub(super) static WITHOUT_EXPONENTS: &[Function] = functions! {
     "toToml" => |context: &mut Context, value: &Value| document_or_message(context, value, Fixed),
 };
 
