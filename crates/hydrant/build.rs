@@ -1,5 +1,6 @@
 //! Links a release build so that it starts quickly, since starting is most of a small render.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 use std::{env, fs, io};
@@ -23,9 +24,15 @@ fn main() -> io::Result<()> {
     println!("cargo::rustc-link-lib=static:+whole-archive,-bundle=gcc_eh");
 
     // The kernel maps code 64 KiB at a time, so functions that lie together cost fewer page faults.
+    let list = fs::read_to_string(HOT_FUNCTIONS)?;
+    let symbols: Vec<_> = list.lines().filter(|line| !line.starts_with('#')).collect();
+    // Another compiler or dependency changes a symbol's hash. All instances of its name then serve.
+    let mut seen = BTreeSet::new();
+    let names = symbols.iter().filter_map(|symbol| Some(symbol.rsplit_once("17h")?.0));
+    let any_hash = names.filter(|name| seen.insert(*name)).map(|name| format!("{name}17h"));
     let mut sections = String::new();
-    for name in fs::read_to_string(HOT_FUNCTIONS)?.lines().filter(|line| !line.starts_with('#')) {
-        _ = writeln!(sections, "*(.text.{name}17h* .text.unlikely.{name}17h*)");
+    for prefix in symbols.iter().map(ToString::to_string).chain(any_hash) {
+        _ = writeln!(sections, "*(.text.{prefix}* .text.unlikely.{prefix}*)");
     }
     let script = Path::new(&variable("OUT_DIR")).join("hot-functions.ld");
     fs::write(

@@ -1,7 +1,4 @@
 //! The list of functions that a render runs, which the program's `build.rs` has linked together.
-//!
-//! A name lacks its hash, which changes with every dependency. So the list stays valid until the
-//! code changes, and a name that no longer exists is harmless.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -65,14 +62,10 @@ fn functions_run(
 
     let profile = fs::read_to_string(profile)?;
     let symbols = profile.lines().filter_map(|line| line.strip_prefix("fn="));
-    let names: BTreeSet<_> = symbols.filter_map(without_hash).map(str::to_owned).collect();
+    // The standard library and mimalloc have other symbols, and are small enough to stay as they are.
+    let own = symbols.filter(|symbol| symbol.starts_with("_ZN"));
+    // Valgrind and LLVM add suffixes after the `E` that ends a symbol.
+    let names: BTreeSet<_> = own.filter_map(|it| Some(it[..=it.rfind('E')?].to_owned())).collect();
     ensure!(!names.is_empty(), "{} has no symbols of Rust's", program.display());
     Ok(names)
-}
-
-/// `_ZN4core3fmt5write17h0123456789abcdefE` gives `_ZN4core3fmt5write`. The standard library and
-/// mimalloc have other symbols, and are small enough to stay where they are.
-fn without_hash(symbol: &str) -> Option<&str> {
-    symbol.strip_prefix("_ZN")?;
-    Some(symbol.rsplit_once("17h")?.0)
 }

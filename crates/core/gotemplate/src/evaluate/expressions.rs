@@ -108,8 +108,9 @@ impl Context<'_> {
         let tree = frame.tree;
         let (function, mut gathered, arguments) = match call.kind {
             Kind::Call { function, arguments } => (function, Gathered::default(), arguments),
-            Kind::Method { receiver, name, arguments } => {
-                let (receiver, name) = (&tree.expressions[receiver], &tree.text(name));
+            Kind::Method { receiver, name_end, arguments } => {
+                let receiver = &tree.expressions[receiver];
+                let name = &tree.text(Span::new(receiver.span.range().end + 1..name_end as usize));
                 let failure = |fault| frame.field_error(fault, receiver.span.range(), name);
                 match self.evaluate(frame, receiver)? {
                     None if self.missing_key != MissingKey::Error => return Ok(None),

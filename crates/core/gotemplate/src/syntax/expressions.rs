@@ -105,6 +105,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Whether another stage follows. A pipeline may end with a `|`.
+    #[inline]
     fn eat_pipe(&mut self) -> bool {
         self.scanner.eat(b"|") && {
             self.scanner.skip_spaces();
@@ -178,9 +179,11 @@ impl<'a> Parser<'a> {
         let dot = name.range().start - 1;
         let kind = path(Names(Span::new(names.0.range().start..dot)));
         let receiver = Expression { kind, span: Span::new(span.range().start..dot) };
-        Kind::Method { receiver: self.tree.expressions.add(receiver), name, arguments }
+        let name_end = name.range().end as u32;
+        Kind::Method { receiver: self.tree.expressions.add(receiver), name_end, arguments }
     }
 
+    #[inline(always)]
     fn operand(&mut self) -> Result<Expression> {
         let start = self.scanner.at;
         let kind = match self.scanner.rest() {
@@ -220,6 +223,7 @@ impl<'a> Parser<'a> {
         }
     }
 
+    #[inline(never)]
     fn parenthesized(&mut self) -> Result<Kind> {
         self.scanner.at += 1;
         let (inner, _) = self.pipeline(1)?;

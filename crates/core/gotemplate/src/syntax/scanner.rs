@@ -38,9 +38,14 @@ static IS_ASCII_NAME: [bool; 256] = {
 #[inline]
 pub(super) fn run_length(text: &[u8], set: &[bool; 256]) -> usize {
     let is_outside = |byte: &u8| !set[usize::from(*byte)];
-    // A search of a fixed length is unrolled, and needs no check for the end.
-    let near = text.first_chunk::<16>().and_then(|start| start.iter().position(is_outside));
-    near.unwrap_or_else(|| text.iter().position(is_outside).unwrap_or(text.len()))
+    let (blocks, rest) = text.as_chunks::<8>();
+    // The search in a block is unrolled, and needs no check for the end.
+    for (index, block) in blocks.iter().enumerate() {
+        if let Some(offset) = block.iter().position(is_outside) {
+            return index * 8 + offset;
+        }
+    }
+    blocks.len() * 8 + rest.iter().position(is_outside).unwrap_or(rest.len())
 }
 
 #[cold]
@@ -150,7 +155,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// The letters, digits and underscores that come next.
-    #[inline]
+    #[inline(always)]
     pub(super) fn peek_word(&self) -> &'a [u8] {
         let rest = self.rest();
         let mut length = run_length(rest, &IS_ASCII_NAME);

@@ -290,6 +290,7 @@ impl Parser<'_> {
     }
 }
 
+#[inline]
 pub(super) fn is_keyword(word: &[u8]) -> bool {
     matches!(word, b"if" | b"else" | b"end" | b"with" | b"range" | b"break" | b"continue")
         || matches!(word, b"define" | b"template" | b"block")

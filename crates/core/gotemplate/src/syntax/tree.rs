@@ -120,7 +120,9 @@ pub(crate) struct Expression {
     pub(crate) span: Span,
 }
 
+// With a tag of one byte, each copy of an expression stalls on the padding after it.
 #[derive(Clone, Copy)]
+#[repr(u64)]
 pub(crate) enum Kind {
     Nil,
     Bool(bool),
@@ -145,7 +147,8 @@ pub(crate) enum Kind {
     /// A field that is given arguments, or a piped value.
     Method {
         receiver: Id<Expression>,
-        name: Span,
+        /// Where the name ends. It starts after the receiver and its dot.
+        name_end: u32,
         arguments: Run<Expression>,
     },
     /// `and` stops at the first false argument, and `or` at the first true one.
