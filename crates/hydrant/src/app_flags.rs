@@ -36,7 +36,7 @@ pub(crate) struct AppFlags {
     #[arg(long = "plugin", value_name = "NAME")]
     plugins: Vec<String>,
 
-    /// Claim a helmfile, Kptfile or KCL module whose Application names no tool, as `serve --discover` does
+    /// Claim a Fleet, helmfile, Kptfile or KCL module whose Application names no tool, as `serve --discover` does
     #[arg(long)]
     discover: bool,
 

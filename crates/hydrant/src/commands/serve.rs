@@ -41,7 +41,7 @@ pub(crate) struct Serve {
     )]
     replace: Vec<Replaced>,
 
-    /// Claim kpt packages, helmfiles and KCL modules of apps that name no plugin
+    /// Claim the Fleets, kpt packages, helmfiles and KCL modules of apps that name no plugin
     #[arg(long, env = "HYDRANT_DISCOVER", value_parser = BoolishValueParser::new())]
     discover: bool,
 

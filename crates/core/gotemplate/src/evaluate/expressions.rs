@@ -223,6 +223,14 @@ impl Context<'_> {
     ) -> Result<Operand> {
         for place in names.spans(&frame.tree.source) {
             let name = &frame.tree.text(place);
+            // Nearly every field is a key that a plain map has.
+            if let Some(Value::Map(map)) = &operand
+                && map.go_type().methods.is_empty()
+                && let Some(found) = map.lookup(name)
+            {
+                operand = Some(found);
+                continue;
+            }
             let field = match &operand {
                 None if self.missing_key != MissingKey::Error => break,
                 None => Err(FieldFault::Unset),

@@ -71,7 +71,7 @@ impl Map {
     /// Like [`Self::get`], and faster for a key that is a [`Str`] already.
     #[inline]
     pub fn lookup(&self, key: &Str) -> Option<Value> {
-        self.read(|entries| entries.get(key).cloned())
+        self.entries.as_ref()?.0.borrow().get(key).cloned()
     }
 
     pub fn contains_key(&self, key: impl AsRef<[u8]>) -> bool {

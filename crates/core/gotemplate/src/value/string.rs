@@ -76,6 +76,12 @@ impl Str {
     }
 }
 
+/// The last bytes as a number that sorts as they do. With the prefix, they cover all that is inline.
+#[inline]
+fn sort_suffix(bytes: &[u8; INLINE_BYTES]) -> u128 {
+    bytes.last_chunk().map_or(0, |chunk| u128::from_be_bytes(*chunk))
+}
+
 impl Default for Str {
     fn default() -> Self {
         Self::EMPTY
@@ -83,11 +89,17 @@ impl Default for Str {
 }
 
 impl Ord for Str {
-    /// Most comparisons in a map's lookup end at the prefix, without a call to `memcmp`.
+    /// A map's lookup compares short keys without a call to `memcmp`.
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         let by_prefix = self.sort_prefix().cmp(&other.sort_prefix());
-        by_prefix.then_with(|| self.as_bytes().cmp(other.as_bytes()))
+        by_prefix.then_with(|| match (&self.0, &other.0) {
+            (
+                Storage::Inline { length, bytes },
+                Storage::Inline { length: theirs, bytes: others },
+            ) => (sort_suffix(bytes), length).cmp(&(sort_suffix(others), theirs)),
+            _ => self.as_bytes().cmp(other.as_bytes()),
+        })
     }
 }
 
@@ -192,9 +204,10 @@ mod tests {
     #[test]
     fn compares_as_its_bytes_do() {
         let long = "abcdefgh".repeat(3);
-        let texts = ["", "\0", "a", "a\0", "ab", "abcdefgh", &long[..22], &long[..23], &long, "é"];
-        for left in texts {
-            for right in texts {
+        let short = ["", "\0", "a", "a\0", "ab", "abcdefgh", "abcdefgh\0", "abcdefghb", "é"];
+        let texts = [&short[..], &[&long[..21], &long[..22], &long[..23], &long]].concat();
+        for &left in &texts {
+            for &right in &texts {
                 let (first, second) = (Str::from(left), Str::from(right));
                 assert_eq!(first.cmp(&second), left.cmp(right));
                 assert_eq!(first == second, left == right);

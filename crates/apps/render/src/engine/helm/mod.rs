@@ -40,7 +40,7 @@ declare_options! {
         repository: Option<String> = "helm-repository".flag("repo", "URL"),
         /// A version or range of helm-chart; the latest by default
         chart_version: Option<String> = "helm-chart-version".flag("chart-version", "VERSION"),
-        /// Send a repository's login also to the other hosts that its index names
+        /// Send a repository's credentials also to the other hosts that its index names
         passes_credentials: bool = "helm-pass-credentials".flag("pass-credentials", ""),
         /// Values files: paths from the app's folder, globs or URLs
         values_files: Vec<ValuesFile> = "helm-values-files".flag("values", "FILE").short('f'),
