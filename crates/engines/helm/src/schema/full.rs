@@ -38,6 +38,7 @@ pub(super) fn validate(
     go_dialect::register_formats(&mut compiler);
     let mut translator = Translator::new(values);
     translator.translate(&mut schema);
+    go_dialect::remove_refused_id(&mut schema);
     compiler.add_resource(SCHEMA_URL, schema).map_err(unusable)?;
     let mut fetched = 0;
     let index = loop {

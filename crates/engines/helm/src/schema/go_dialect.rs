@@ -36,6 +36,20 @@ fn check_text(value: &Json, is_valid: fn(&str) -> bool) -> Result<(), Box<dyn Er
     if value.as_str().is_none_or(is_valid) { Ok(()) } else { Err("not valid".into()) }
 }
 
+/// The Rust edition takes a host such as `app-1.0` for a wrong IP address. No other schema can be
+/// fetched from such a host, so `root` does without that `$id`.
+pub(super) fn remove_refused_id(root: &mut Json) {
+    let is_refused = |id: &str| {
+        url(id).is_some_and(|url| !url.scheme.is_empty())
+            && Compiler::new().add_resource(id, Json::Null).is_err()
+    };
+    if let Json::Object(keywords) = root
+        && keywords.get("$id").and_then(Json::as_str).is_some_and(is_refused)
+    {
+        keywords.remove("$id");
+    }
+}
+
 /// Respells schemas, so that the Rust edition reads them as the Go edition would.
 pub(super) struct Translator {
     /// Patterns over ASCII are much smaller, and the Rust edition refuses large ones.

@@ -2,6 +2,7 @@
 
 use hydrant_diag::Limits;
 use hydrant_gotemplate::Numbers;
+use hydrant_host::MemoryHost;
 use hydrant_yaml::Dialect;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -10,6 +11,7 @@ use proptest::test_runner::TestRunner;
 use serde_json::json;
 
 use super::*;
+use crate::schema::full;
 
 fn parsed(choices: &str) -> impl Strategy<Value = Json> + use<> {
     select(serde_json::from_str::<Vec<Json>>(choices).unwrap())
@@ -80,4 +82,17 @@ fn each_answer_is_that_of_the_full_validator() {
         }
     }
     assert!(answers.iter().all(|count| *count > 1_000), "{answers:?}");
+}
+
+#[test]
+fn an_id_that_only_go_can_parse_is_accepted_on_both_paths() {
+    for id in ["https://app-1.0/values.json", "http://xn--a/b"] {
+        let schema = json!({"$id": id, "$ref": "#/$defs/a", "$defs": {"a": {"type": "null"}}});
+        assert!(surely_accepts(&schema, &Value::Nil));
+        let validate = |values| {
+            full::validate(&MemoryHost::new(), schema.clone(), &values, "", Default::default())
+        };
+        assert_eq!(validate(Json::Null), Ok(()));
+        assert!(validate(json!(1)).unwrap_err().message().contains("do not meet the schema"));
+    }
 }
