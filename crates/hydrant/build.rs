@@ -11,8 +11,9 @@ fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed={HOT_FUNCTIONS}");
     let variable = |name| env::var(name).unwrap_or_default();
     // GNU ld and LLD take what follows, and a linker that the user chose may not.
+    let flags = variable("CARGO_ENCODED_RUSTFLAGS");
     let has_own_linker = !variable("RUSTC_LINKER").is_empty()
-        || variable("CARGO_ENCODED_RUSTFLAGS").contains("link");
+        || ["linker", "fuse-ld", "ld-path"].iter().any(|option| flags.contains(option));
     if variable("PROFILE") != "release"
         || !variable("TARGET").ends_with("-linux-gnu")
         || has_own_linker

@@ -28,17 +28,20 @@ fn main() -> ExitCode {
     static FAILURE_CODE: OnceLock<ExitCode> = OnceLock::new();
 
     mimalloc::option_set(mimalloc::sys::mi_option_arena_reserve, ARENA_KIBIBYTES);
-    let outcome = match hydrant_dropin::Program::of_this_process() {
-        Some(program) => program.run(),
-        // Each thread has its own heap, so the render reuses the memory of flags that its thread read.
-        None => hydrant_checkout::memory::watch(|| {
-            let command = Command::from_arguments();
-            FAILURE_CODE.get_or_init(|| command.failure_code());
-            command.run()
-        }),
+    let (outcome, failure) = match hydrant_dropin::Program::of_this_process() {
+        Some(program) => (program.run(), ExitCode::FAILURE),
+        None => {
+            // Each thread has its own heap, so the render's thread reads the flags, if it starts.
+            let outcome = hydrant_checkout::memory::watch(|| {
+                let command = Command::from_arguments();
+                FAILURE_CODE.get_or_init(|| command.failure_code());
+                command.run()
+            });
+            (outcome, *FAILURE_CODE.get_or_init(|| Command::from_arguments().failure_code()))
+        }
     };
     outcome.unwrap_or_else(|error| {
         terminal::print_error(&error);
-        *FAILURE_CODE.get().unwrap_or(&ExitCode::FAILURE)
+        failure
     })
 }

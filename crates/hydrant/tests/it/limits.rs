@@ -8,7 +8,7 @@ use hydrant_sidecar_kit::{CHART, ENDLESS, NO_LIMIT_ON_STEPS, pack, printing};
 use hydrant_testkit::kcl_engine;
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 
-use crate::support::{Repo, config_map};
+use crate::support::{Repo, config_map, failure_of};
 
 /// Unlike wall-clock time, CPU time does not grow on a busy machine.
 const MOST_CPU_SECONDS: u64 = 5;
@@ -203,4 +203,15 @@ fn kcl_meets_the_limits_on_memory_and_time() {
         &endless,
         &[engine, ("HYDRANT_MAX_SECONDS", "1"), ("HYDRANT_MAX_RENDER_BYTES", "2000000000")],
     );
+}
+
+#[test]
+fn a_command_whose_thread_cannot_start_keeps_its_exit_code() {
+    let repo = Repo::with(&[]);
+    for (command, code) in [("render", 1), ("verify .", 2)] {
+        let script = format!(r#"ulimit -d 200000; exec "$0" {command}"#);
+        let mut limited = std::process::Command::new("sh");
+        limited.args(["-c", &script, env!("CARGO_BIN_EXE_hydrant")]).current_dir(repo.path(""));
+        assert!(failure_of(&mut limited, code).contains("cannot start a thread"));
+    }
 }

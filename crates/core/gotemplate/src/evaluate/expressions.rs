@@ -12,6 +12,9 @@ use crate::{Arguments, Function, Str, Value};
 /// Copying or scanning this much of a string counts as one step.
 const BYTES_PER_STEP: usize = 32;
 
+/// Names are read from the source each time. Those of real charts are too short to count.
+const NAME_BYTES_PER_STEP: usize = 128;
+
 /// A call takes about as long as this many turns of an empty loop.
 const STEPS_PER_CALL: usize = 4;
 
@@ -111,6 +114,7 @@ impl Context<'_> {
             Kind::Method { receiver, name_end, arguments } => {
                 let receiver = &tree.expressions[receiver];
                 let name = &tree.text(Span::new(receiver.span.range().end + 1..name_end as usize));
+                self.unreported_steps += name.len() / NAME_BYTES_PER_STEP;
                 let failure = |fault| frame.field_error(fault, receiver.span.range(), name);
                 match self.evaluate(frame, receiver)? {
                     None if self.missing_key != MissingKey::Error => return Ok(None),
@@ -221,6 +225,7 @@ impl Context<'_> {
         names: Names,
         span: Span,
     ) -> Result<Operand> {
+        self.unreported_steps += names.0.range().len() / NAME_BYTES_PER_STEP;
         for place in names.spans(&frame.tree.source) {
             let name = &frame.tree.text(place);
             // Nearly every field is a key that a plain map has.

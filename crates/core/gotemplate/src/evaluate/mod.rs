@@ -39,6 +39,7 @@ const MOST_REMEMBERED_TEXTS: usize = 1024;
 /// Naming one step of a call's place takes about as long as this many steps of a template.
 const STEPS_PER_DERIVATION: usize = 64;
 
+/// A smaller output is copied, so that the next file can use the grown buffer.
 const LARGEST_COPIED_OUTPUT: usize = 64 << 10;
 
 /// A value, or Go's "no value".
@@ -201,7 +202,8 @@ impl<'a> Context<'a> {
     pub fn execute_file(&mut self, name: &[u8], data: &Value) -> Result<Vec<u8>> {
         let write = |context: &mut Self| context.call_template(name, operand_of(data.clone()));
         self.capture_as(write, |out, start| match start {
-            0 if out.len() > LARGEST_COPIED_OUTPUT => std::mem::take(out),
+            // The buffer may be far larger than the output, if the file included something large.
+            0 if out.len() > LARGEST_COPIED_OUTPUT.max(out.capacity() / 2) => std::mem::take(out),
             _ => out[start..].to_vec(),
         })
     }

@@ -118,6 +118,12 @@ fn endless_work_is_refused() {
     check_refused("{{ range 1000000000000 }}{{ end }}", few_steps, Limit::TemplateSteps);
     let rereading = r#"{{ $text := printf "%9999d" 1 }}{{ range 99 }}{{ eq $text "" }}{{ end }}"#;
     check_refused(rereading, few_steps, Limit::TemplateSteps);
+    for arguments in ["", " 1"] {
+        let name = "a".repeat(100_000);
+        let long_name =
+            ["{{ range 100 }}{{ (index $ `unset`).", &name, arguments, " }}{{ end }}"].concat();
+        check_refused(&long_name, few_steps, Limit::TemplateSteps);
+    }
     let few_bytes = Limits::default().with(Limit::OutputBytes, 1_000);
     for source in [
         "{{ range 1000000 }}text{{ end }}",

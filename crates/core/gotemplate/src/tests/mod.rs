@@ -118,6 +118,18 @@ fn a_template_cut_short_anywhere_renders_or_names_its_line() {
 }
 
 #[test]
+fn a_file_s_output_does_not_keep_the_room_of_what_it_included() {
+    let source = r#"{{ define "big" }}{{ range 1000 }}{{ printf "%1000d" . }}{{ end }}{{ end -}}
+        {{ $_ := include "big" . }}{{ printf "%70000d" 1 }}"#;
+    let mut templates = Templates::new();
+    templates.add("main", "main", &Template::parse(source, &LIBRARY, &Limits::default()).unwrap());
+    let host = MemoryHost::new();
+    let output = Context::new(&host, &LIBRARY, &templates).execute_file(b"main", &data()).unwrap();
+    assert_eq!(output.len(), 70_000);
+    assert!(output.capacity() <= 2 * output.len());
+}
+
+#[test]
 fn parsed_templates_cross_threads() {
     let template = Template::parse("{{ . }}", &LIBRARY, &Limits::default()).unwrap();
     let mut templates = Templates::new();
