@@ -6,7 +6,7 @@ use std::fmt::Write;
 use clap::{Args, ValueEnum};
 use hydrant_checkout::{Checkout, Variation};
 use hydrant_diag::{Result, error};
-use hydrant_explain::{Entry, Mask, Report, ValueHistory};
+use hydrant_explain::{Entry, Mask, Report, Target, ValueHistory};
 use hydrant_host::Host;
 use hydrant_yaml::{ARGO_CD, Node};
 
@@ -38,9 +38,10 @@ impl SecretsFlag {
     pub(crate) fn render_masked<R: Report>(
         &self,
         checkout: &Checkout,
-        ask: impl Fn(&dyn Host) -> Result<R>,
+        target: &Target,
+        ask: impl Fn(&dyn Host, &Target) -> Result<R>,
     ) -> Result<R> {
-        let render = checkout.render_deterministically(Variation::None, &ask);
+        let render = checkout.render_deterministically(Variation::None, |host| ask(host, target));
         let outcome = render.outcome;
         terminal::print_warnings(&outcome.warnings, outcome.result.as_ref().err());
         for file in render.unseen.keys() {
@@ -53,16 +54,17 @@ impl SecretsFlag {
             return Ok(answer);
         }
         let mut mask = Mask::new(&outcome.redactor);
-        if render.has_decrypted {
+        let twin = target.with_stand_ins();
+        if render.has_decrypted || twin.is_some() {
             let control =
-                checkout.render_deterministically(Variation::NoSecrets, &ask).outcome.result;
-            if control.is_err() {
+                checkout.with_stand_ins(|host| ask(host, twin.as_ref().unwrap_or(target)));
+            if control.is_none() {
                 let warning = error!(
                     "every value is masked: the app does not render with stand-ins for its secrets"
                 );
                 terminal::print_warning(&warning.with_hint("--show-secrets shows them"));
             }
-            mask = mask.with_control(control.ok());
+            mask = mask.with_control(control);
         }
         mask.apply(&mut answer);
         Ok(answer)

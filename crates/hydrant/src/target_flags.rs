@@ -3,11 +3,11 @@
 use std::path::Path as DiskPath;
 
 use clap::Args;
+use hydrant_argocd::{App, Settings};
 use hydrant_checkout::Checkout;
 use hydrant_diag::{Redactor, Result, error};
 use hydrant_explain::Target;
-use hydrant_host::Path;
-use hydrant_krm::Resource;
+use hydrant_host::{Host, Path};
 
 use crate::app_flags::{self, AppFlags};
 use crate::checkout_flags::CheckoutFlags;
@@ -43,14 +43,20 @@ impl TargetFlags {
         let path = holder.path_of(typed)?;
         let app = if typed.is_dir() { path.clone() } else { path.parent() };
         let parameters = self.parameters.resolve(&holder, &app)?;
-        let mut decrypted = Redactor::default();
+        let (mut decrypted, mut twins) = (Redactor::default(), Vec::new());
         let input = if !self.apps.is_empty() {
             InputFile::Declarations(Vec::new())
         } else if typed.is_dir() {
             InputFile::App(Box::new(holder.request(app.clone(), parameters)))
         } else {
-            let outcome = holder.with_host(|host| InputFile::read(host, &path, parameters));
+            let read = |host: &dyn Host| InputFile::read(host, &path, parameters.clone());
+            let outcome = holder.with_host(read);
             decrypted = outcome.redactor;
+            if !decrypted.is_empty()
+                && let Some(InputFile::Declarations(objects)) = holder.with_stand_ins(read)
+            {
+                twins = objects;
+            }
             outcome.result?
         };
         let mut declarations = match input {
@@ -83,24 +89,36 @@ impl TargetFlags {
             return Err(error.with_hint("to try it out, render the app's folder"));
         }
         let settings = Box::new(self.applications.settings(&checkout, defaults)?);
-        let apps = self.apps(&mut checkout, typed, &declarations, &settings)?;
+        let apps = if self.apps.is_empty() {
+            let mut apps = applications::declared_by(&checkout, &declarations, &settings)?;
+            let twins = checkout.with_stand_ins(|host| {
+                Ok(Vec::from_iter(
+                    twins.iter().flat_map(|it| App::declared_by(host, it, &settings)),
+                ))
+            });
+            App::note_twins(&mut apps, &twins.unwrap_or_default(), &decrypted);
+            apps
+        } else {
+            self.named_apps(&mut checkout, typed, &settings)?
+        };
         Ok((checkout, Target::Apps { apps, settings, on_top: on_top.transpose()? }))
     }
 
-    /// The apps that `--app` names, or else those that `declarations` give.
-    fn apps(
+    fn named_apps(
         &self,
         checkout: &mut Checkout,
         typed: &DiskPath,
-        declarations: &[Resource],
-        settings: &hydrant_argocd::Settings,
-    ) -> Result<Vec<hydrant_argocd::App>> {
-        if self.apps.is_empty() {
-            return applications::declared_by(checkout, declarations, settings);
-        }
+        settings: &Settings,
+    ) -> Result<Vec<App>> {
         let top = checkout.path_of(typed)?;
         let index = app_flags::index(checkout, &top, settings)?;
         terminal::print_warnings(&index.warnings, None);
-        applications::named(index.apps, &self.apps)
+        let mut apps = applications::named(index.apps, &self.apps)?;
+        if !checkout.concealed().is_empty() {
+            let twins =
+                checkout.with_stand_ins(|host| hydrant_argocd::discover(host, &top, settings));
+            App::note_twins(&mut apps, &twins.unwrap_or_default().apps, checkout.concealed());
+        }
+        Ok(apps)
     }
 }

@@ -28,6 +28,8 @@ pub struct App {
     pub deletion: DeletionPolicy,
     /// The settings of its root, if `.hydrant.yaml` declares that.
     settings: Option<Arc<Settings>>,
+    /// Its definition on stand-ins, if that differs: see [`Self::note_twins`].
+    pub(crate) twin: Option<Result<Definition>>,
 }
 
 /// Where an Application, or the ApplicationSet that gives it, is written.
@@ -99,6 +101,7 @@ impl App {
             definition: form.map(Definition),
             deletion: DeletionPolicy::default(),
             settings: None,
+            twin: None,
         }
     }
 

@@ -21,6 +21,7 @@ mod schema;
 mod set;
 mod settings;
 mod source;
+mod stand_ins;
 
 pub use app::{App, Declared, Definition, Location, Summary};
 pub use application::is_declaration;

@@ -44,6 +44,16 @@ impl Target {
         Ok(release.into())
     }
 
+    /// The target with stand-ins for the secrets in its Applications, if they have any.
+    pub fn with_stand_ins(&self) -> Option<Self> {
+        let Self::Apps { apps, settings, on_top } = self else { return None };
+        apps.iter().any(App::has_secrets).then(|| Self::Apps {
+            apps: apps.iter().map(App::with_stand_ins).collect(),
+            settings: settings.clone(),
+            on_top: on_top.clone(),
+        })
+    }
+
     pub fn track(&self, host: &dyn Host, tracker: &Tracker) -> Result<Tracked> {
         let host = &HostOverride::new(host).with_tracker(tracker);
         let mut tracked = Tracked { resources: Vec::new(), engines: Vec::new() };

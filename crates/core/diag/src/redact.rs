@@ -38,6 +38,10 @@ impl Redactor {
         self.files.extend(other.files.iter().cloned());
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.secrets.is_empty()
+    }
+
     /// Whether `text` is a secret, or was cut from one.
     pub fn is_part_of_secret(&self, text: &str) -> bool {
         self.secrets.iter().any(|secret| secret.contains(text))

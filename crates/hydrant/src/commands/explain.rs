@@ -55,7 +55,7 @@ impl Explain {
         let (checkout, target) = self.target.open(&self.path)?;
         // On stand-ins the object may have another name, so it is then found by its place.
         let known_index = Cell::new(None);
-        let mut explanation = self.secrets.render_masked(&checkout, |host| {
+        let mut explanation = self.secrets.render_masked(&checkout, &target, |host, target| {
             let tracker = Tracker::default();
             let resources = target.track(host, &tracker)?.resources;
             let index =

@@ -164,7 +164,7 @@ impl Render {
     /// Renders again, and prints nothing if the failure has another cause.
     fn print_invalid_output(&self, checkout: &Checkout, target: &Target) {
         let file = OnceCell::<String>::new();
-        let lines = self.secrets.render_masked(checkout, |host| {
+        let lines = self.secrets.render_masked(checkout, target, |host, target| {
             let found = target.invalid_output(host, file.get().map(String::as_str));
             let (name, lines) = found.ok_or_else(|| error!("no output is at fault"))?;
             file.get_or_init(|| name);

@@ -55,17 +55,18 @@ impl Values {
     pub(crate) fn run(self) -> Result<ExitCode> {
         let (checkout, target) = self.target.open(&self.path)?;
         let is_chart = Cell::new(false);
-        let mut reports: Vec<_> = self.secrets.render_masked(&checkout, |host| {
-            let tracker = Tracker::for_values();
-            is_chart.set(target.track(host, &tracker)?.engines == [Engine::Helm]);
-            let records = tracker.records();
-            let explainer = Explainer::new(&records, host.limits());
-            let report = |release| {
-                explainer.unread(release).into_iter().for_each(|warning| host.warn(warning));
-                explainer.values(release, self.origins)
-            };
-            Ok(self.chosen(&records.releases)?.into_iter().map(report).collect())
-        })?;
+        let mut reports: Vec<_> =
+            self.secrets.render_masked(&checkout, &target, |host, target| {
+                let tracker = Tracker::for_values();
+                is_chart.set(target.track(host, &tracker)?.engines == [Engine::Helm]);
+                let records = tracker.records();
+                let explainer = Explainer::new(&records, host.limits());
+                let report = |release| {
+                    explainer.unread(release).into_iter().for_each(|warning| host.warn(warning));
+                    explainer.values(release, self.origins)
+                };
+                Ok(self.chosen(&records.releases)?.into_iter().map(report).collect())
+            })?;
         let histories = reports.iter_mut().flat_map(|report| report.origins.iter_mut().flatten());
         histories.for_each(|history| debugging::localize(&checkout, &mut history.layers));
 

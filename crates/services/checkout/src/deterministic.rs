@@ -81,6 +81,11 @@ impl Checkout {
         reads.is_unbounded = has_read_disk;
         DeterministicRender { outcome, reads, unseen, has_decrypted, randomness }
     }
+
+    /// What `work` gives with stand-ins for all secrets, unless it then fails.
+    pub fn with_stand_ins<T>(&self, work: impl FnOnce(&dyn Host) -> Result<T>) -> Option<T> {
+        self.render_deterministically(Variation::NoSecrets, work).outcome.result.ok()
+    }
 }
 
 /// What takes the place of the system's services.

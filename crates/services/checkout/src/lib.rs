@@ -97,6 +97,10 @@ impl Checkout {
         self.concealed.merge(secrets);
     }
 
+    pub fn concealed(&self) -> &Redactor {
+        &self.concealed
+    }
+
     /// A request for the destination that the user's environment variables name.
     pub fn request(&self, app: Path, options: Options) -> Request {
         Request::new(

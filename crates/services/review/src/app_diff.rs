@@ -154,7 +154,7 @@ fn compare(
         redactor.merge(&render.outcome.redactor);
         let Ok(objects) = &mut render.outcome.result else { continue };
         let again = |variation| review.render(*when, app, variation).outcome.result;
-        match render.has_decrypted.then(|| again(Variation::NoSecrets)) {
+        match (render.has_decrypted || app.has_secrets()).then(|| again(Variation::NoSecrets)) {
             Some(Ok(other)) => {
                 let derived = derived_texts(objects, &other, &render.outcome.redactor);
                 derived.iter().for_each(|text| redactor.add_secret(text));

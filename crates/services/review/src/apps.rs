@@ -62,7 +62,13 @@ impl Review {
                 Some(_) => hydrant_argocd::discover(host, top, settings).map(Some),
                 None => Ok(None),
             };
-            checkout.render_deterministically(Variation::None, work).outcome
+            let DeterministicRender { mut outcome, has_decrypted, .. } =
+                checkout.render_deterministically(Variation::None, work);
+            if let (true, Ok(Some(index))) = (has_decrypted, &mut outcome.result) {
+                let twins = checkout.with_stand_ins(work).flatten().unwrap_or_default();
+                App::note_twins(&mut index.apps, &twins.apps, &outcome.redactor);
+            }
+            outcome
         };
         let (mut found, mut redactor) = (Vec::new(), Redactor::default());
         let both = [(&sides.after, &settings), (&sides.before, &base_settings)];
@@ -106,6 +112,8 @@ impl Review {
             When::Before => (&self.sides.before, &self.base_settings),
             When::After => (&self.sides.after, &self.settings),
         };
+        let twin = (variation == Variation::NoSecrets).then(|| app.with_stand_ins());
+        let app = twin.as_ref().unwrap_or(app);
         side.render_deterministically(variation, |host| {
             let mut objects = app.render(host, settings)?;
             hydrant_render::to_json(&objects, host.limits())?;

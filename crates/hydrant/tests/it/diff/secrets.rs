@@ -136,7 +136,8 @@ fn without_the_key_it_names_the_values_that_it_could_not_see() {
 fn a_secret_that_an_app_of_apps_hands_down_stays_masked() {
     let Some(repo) = repo_with_new_passwords() else { return };
     let source = "path: child, helm: {valuesObject: {word: '{{ .Values.db.password }}'}}";
-    let map = config_map("child") + "data: {word: '{{ .Values.word }}'}\n";
+    let map = config_map("child")
+        + "data: {word: '{{ .Values.word }}', shout: '{{ upper .Values.word }}'}\n";
     repo.write(&[
         ("chart/templates/child.yaml", &application("child", source, "child")),
         ("child/Chart.yaml", CHART),
@@ -145,6 +146,30 @@ fn a_secret_that_an_app_of_apps_hands_down_stays_masked() {
     let mut command = repo.hydrant(&["diff", THIS_REPOSITORY, "HEAD", "child"]);
     let text = printed(with_key(&repo, &mut command), 1);
     assert!(text.contains("+  word: [redacted]\n") && !text.contains("marlinspike"), "{text}");
+    assert!(text.contains("+  shout: [redacted]\n") && !text.contains("MARLIN"), "{text}");
+}
+
+#[test]
+fn a_parent_that_fails_on_stand_ins_withholds_only_the_children_that_get_a_secret() {
+    let Some(repo) = repo_with_new_passwords() else { return };
+    let child = |name, word| {
+        application(name, &format!("path: child, helm: {{valuesObject: {{word: '{word}'}}}}"), name)
+    };
+    let map = config_map("child") + "data: {shout: '{{ upper .Values.word }}'}\n";
+    repo.write(&[
+        (
+            "chart/templates/check.yaml",
+            "{{ if ne .Values.db.user `operator` }}{{ fail `who` }}{{ end }}",
+        ),
+        ("chart/templates/private.yaml", &child("private", "{{ .Values.db.password }}")),
+        ("chart/templates/public.yaml", &child("public", "hello")),
+        ("child/Chart.yaml", CHART),
+        ("child/templates/map.yaml", &map),
+    ]);
+    let mut command = repo.hydrant(&["diff", THIS_REPOSITORY, "HEAD", "child"]);
+    let text = printed(with_key(&repo, &mut command), 1);
+    assert!(text.contains("+  shout: HELLO\n") && !text.contains("MARLIN"), "{text}");
+    assert!(text.contains("its lines are withheld"), "{text}");
 }
 
 #[test]

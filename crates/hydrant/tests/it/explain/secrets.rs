@@ -104,7 +104,7 @@ fn a_secret_that_an_application_holds_stays_masked_in_its_app() {
     };
     let parent =
         application("parent", "path: parent, helm: {valueFiles: [/secrets.yaml]}", "argocd");
-    let template = "{kind: Named, metadata: {name: {{ .Values.word }} }}\n{{ if .Values.fails }}{{ fail .Values.word }}{{ end }}";
+    let template = "{kind: Named, metadata: {name: {{ .Values.word }} }, shout: {{ upper .Values.word }} }\n{{ if .Values.fails }}{{ fail .Values.word }}{{ end }}";
     repo.write(&[
         ("apps/parent.yaml", &parent),
         ("parent/Chart.yaml", CHART),
@@ -122,6 +122,7 @@ fn a_secret_that_an_application_holds_stays_masked_in_its_app() {
         for line in [
             format!("values {app}"),
             format!("explain {app} Named/* metadata.name"),
+            format!("explain {app} Named/* shout"),
             format!("render {app} --set fails=1"),
             format!("render {app} --select Named/other"),
         ] {
@@ -130,7 +131,8 @@ fn a_secret_that_an_application_holds_stays_masked_in_its_app() {
             let output =
                 command.env("SOPS_AGE_KEY_FILE", repo.path("../key.txt")).output().unwrap();
             let text = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
-            assert!(text.contains("[redacted]") && !text.contains("hunter2"), "{line}: {text}");
+            let has_secret = text.to_lowercase().contains("hunter2");
+            assert!(text.contains("[redacted]") && !has_secret, "{line}: {text}");
         }
     }
 }
