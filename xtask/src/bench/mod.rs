@@ -168,7 +168,7 @@ impl Bench {
 pub(crate) fn run(mut arguments: Arguments) -> Result<()> {
     if arguments.contains(["-h", "--help"]) {
         println!("{USAGE}");
-        SCENARIOS.iter().for_each(|one| println!("  {:<16}{}", one.name, one.about));
+        SCENARIOS.iter().for_each(|one| println!("  {:<18}{}", one.name, one.about));
         return Ok(());
     }
     let runs =
