@@ -52,6 +52,17 @@ enum Assigned {
     Nothing,
 }
 
+impl Assigned {
+    /// Whether Helm meets the end of the text in `path`. It then checks no map and adds no item.
+    fn cuts_short(&self, path: &[Step]) -> bool {
+        match self {
+            Self::Value(_) => false,
+            Self::Blank => matches!(path.last(), Some(Step::Key(_))),
+            Self::Nothing => true,
+        }
+    }
+}
+
 /// Applies each assignment of `setting` to `values`.
 pub(super) fn apply(
     values: &Map,
@@ -67,10 +78,7 @@ pub(super) fn apply(
         let written_path = start[..start.len() - reader.rest.len()].trim_end_matches('=');
         let assigned = if has_value { reader.value() } else { Ok(Assigned::Nothing) };
         let assigned = assigned.context(written_path)?;
-        // Helm skips an empty key at the top, and only there.
-        if !matches!(path.first(), Some(Step::Key(key)) if key.is_empty()) {
-            assign(Some(values.clone().into()), &path, &assigned).context(written_path)?;
-        }
+        assign(Some(values.clone().into()), &path, &assigned).context(written_path)?;
     }
     Ok(())
 }
@@ -226,11 +234,11 @@ fn assign(current: Option<Value>, path: &[Step], assigned: &Assigned) -> Result<
                 Some(other) => return Err(conflict(&other, "a map")),
             };
             let inner = assign(map.get(key), rest, assigned)?;
-            if let Some(inner) = inner.filter(|_| !key.is_empty()) {
-                map.insert(key.as_str(), inner);
-            }
-            if map.is_empty() && key.is_empty() && matches!(assigned, Assigned::Value(_)) {
-                bail!("a key is empty");
+            // Helm drops an empty key, and fails only if that leaves a nested map empty.
+            match inner {
+                Some(inner) if !key.is_empty() => _ = map.insert(key.as_str(), inner),
+                None if !assigned.cuts_short(rest) => bail!("a key is empty"),
+                _ => {}
             }
             Ok((!map.is_empty()).then(|| map.into()))
         }
@@ -240,12 +248,7 @@ fn assign(current: Option<Value>, path: &[Step], assigned: &Assigned) -> Result<
                 Some(Value::List(list)) => list.to_vec(),
                 Some(other) => return Err(conflict(&other, "a list")),
             };
-            // Helm treats the end of the text as a failure, after which it adds no item to a list.
-            let is_cut_short = match assigned {
-                Assigned::Value(_) => false,
-                Assigned::Blank => matches!(rest.last(), Some(Step::Key(_))),
-                Assigned::Nothing => true,
-            };
+            let is_cut_short = assigned.cuts_short(rest);
             let item = match (items.get(*index), rest) {
                 (None, _) | (Some(Value::Nil), [Step::Index(_), ..]) if is_cut_short => {
                     return Ok(Some(List::new(items).into()));
