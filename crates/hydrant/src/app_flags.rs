@@ -8,7 +8,7 @@ use clap::Args;
 use hydrant_argocd::{AppIndex, Cluster, Replaced, Settings};
 use hydrant_checkout::{Branches, Checkout};
 use hydrant_diag::{Limit, Limits, Result, ResultExt, bail, error};
-use hydrant_host::Path;
+use hydrant_host::{Path, has_sops_metadata};
 use hydrant_krm::{Resource, resources_of};
 use hydrant_render::Options;
 use hydrant_yaml::ARGO_CD;
@@ -130,6 +130,11 @@ fn read_applications(file: &DiskPath, limits: &Limits) -> Result<Vec<Resource>> 
     objects.retain(hydrant_argocd::is_declaration);
     if objects.is_empty() {
         bail!("it holds no Application or ApplicationSet");
+    }
+    if objects.iter().any(|object| has_sops_metadata(&object.node)) {
+        return Err(error!("it is encrypted").with_hint(
+            "--applications <(sops decrypt FILE) reads it, but masks none of its values",
+        ));
     }
     Ok(objects)
 }

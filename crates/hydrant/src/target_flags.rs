@@ -91,12 +91,12 @@ impl TargetFlags {
         let settings = Box::new(self.applications.settings(&checkout, defaults)?);
         let apps = if self.apps.is_empty() {
             let mut apps = applications::declared_by(&checkout, &declarations, &settings)?;
-            let twins = checkout.with_stand_ins(|host| {
-                Ok(Vec::from_iter(
-                    twins.iter().flat_map(|it| App::declared_by(host, it, &settings)),
-                ))
-            });
-            App::note_twins(&mut apps, &twins.unwrap_or_default(), &decrypted);
+            if !decrypted.is_empty() {
+                let twins = checkout.with_stand_ins(|host| {
+                    Ok(twins.iter().flat_map(|it| App::declared_by(host, it, &settings)).collect())
+                });
+                App::note_twins(&mut apps, &twins.unwrap_or_else(Vec::new));
+            }
             apps
         } else {
             self.named_apps(&mut checkout, typed, &settings)?
@@ -117,7 +117,7 @@ impl TargetFlags {
         if !checkout.concealed().is_empty() {
             let twins =
                 checkout.with_stand_ins(|host| hydrant_argocd::discover(host, &top, settings));
-            App::note_twins(&mut apps, &twins.unwrap_or_default().apps, checkout.concealed());
+            App::note_twins(&mut apps, &twins.unwrap_or_default().apps);
         }
         Ok(apps)
     }

@@ -4,21 +4,21 @@
 
 use std::collections::BTreeMap;
 
-use hydrant_diag::{Redactor, error};
-use hydrant_yaml::{ARGO_CD, to_json};
+use hydrant_diag::error;
 
 use crate::App;
 
 impl App {
-    /// `twins` were found as `apps` were, with stand-ins for what was `decrypted`.
-    pub fn note_twins(apps: &mut [Self], twins: &[Self], decrypted: &Redactor) {
-        let usable = twins.iter().filter(|twin| twin.definition.is_ok());
-        let twins = BTreeMap::from_iter(usable.map(|twin| (&twin.name, twin)));
+    /// `twins` were found as `apps` were, with stand-ins for what was decrypted.
+    pub fn note_twins(apps: &mut [Self], twins: &[Self]) {
+        // Where stand-ins give no child, its folder is an app, and may have the child's name.
+        let key = |app: &Self| (app.name.clone(), app.declared.is_some());
+        let twins = BTreeMap::from_iter(twins.iter().map(|twin| (key(twin), twin)));
         for app in apps {
-            app.twin = match twins.get(&app.name) {
+            app.twin = match twins.get(&key(app)) {
                 Some(twin) => (!app.has_same_definition(twin)).then(|| twin.definition.clone()),
-                // A parent that fails on stand-ins may have many children that get no secret.
-                None => app.quotes(decrypted).then(|| Err(error!("stand-ins give no such app"))),
+                // Any value of such an app may be made of a secret, as a hash is.
+                None => Some(Err(error!("stand-ins give no such app"))),
             };
         }
     }
@@ -33,12 +33,5 @@ impl App {
         let mut app = self.clone();
         app.definition = app.twin.take().unwrap_or(app.definition);
         app
-    }
-
-    fn quotes(&self, secrets: &Redactor) -> bool {
-        let mut sources = self.application().into_iter().flat_map(|it| it.all_sources());
-        sources.any(|source| {
-            to_json(&source.node, ARGO_CD).map_or(true, |text| secrets.text(&text) != text)
-        })
     }
 }

@@ -123,7 +123,11 @@ fn new_destination(pair: &Pair) -> Option<String> {
     let (old, new) = (pair.before.as_ref()?.destination()?, pair.after.as_ref()?.destination()?);
     let name =
         |(cluster, namespace)| format!("namespace {namespace:?} of {}", without_secrets(cluster));
-    (old != new).then(|| format!("its destination was {}, and is now {}", name(old), name(new)))
+    let is_secret = |app: &App| app.with_stand_ins().destination() != app.destination();
+    (old != new).then(|| match pair.apps().any(is_secret) {
+        true => "its destination changes, and may be made of a secret".to_owned(),
+        false => format!("its destination was {}, and is now {}", name(old), name(new)),
+    })
 }
 
 fn compare(

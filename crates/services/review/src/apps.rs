@@ -66,7 +66,7 @@ impl Review {
                 checkout.render_deterministically(Variation::None, work);
             if let (true, Ok(Some(index))) = (has_decrypted, &mut outcome.result) {
                 let twins = checkout.with_stand_ins(work).flatten().unwrap_or_default();
-                App::note_twins(&mut index.apps, &twins.apps, &outcome.redactor);
+                App::note_twins(&mut index.apps, &twins.apps);
             }
             outcome
         };

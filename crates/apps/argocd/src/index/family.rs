@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use hydrant_diag::{Limit, Result};
-use hydrant_host::{Host, Path};
+use hydrant_diag::{Error, Limit, Result};
+use hydrant_host::{Host, Path, has_sops_metadata};
 use hydrant_krm::Resource;
 
 use super::Set;
@@ -70,9 +70,27 @@ impl<'a> Family<'a> {
     /// Adds the apps that `file` declares. One that cannot be read counts as a broken app.
     pub(super) fn add_file(&mut self, file: &Path) -> Given {
         match self.survey.declarations[file].clone() {
+            Ok(objects) if objects.iter().any(|object| has_sops_metadata(&object.node)) => {
+                match self.survey.decrypted_declarations(file) {
+                    Ok(plain) => self.add_declared(&plain, None, 0),
+                    Err(error) => self.add_locked(&objects, &error),
+                }
+            }
             Ok(objects) => self.add_declared(&objects, None, 0),
             Err(error) => self.add(App::of_unreadable(file, error), 0, false).into(),
         }
+    }
+
+    /// Apps that no key opens keep their names and folders, and fail rather than use ciphertext.
+    fn add_locked(&mut self, objects: &[Resource], error: &Error) -> Given {
+        let mut given = Given::default();
+        for object in objects {
+            for mut app in App::declared_in(self.host, object, self.settings()) {
+                app.definition = Err(error.clone());
+                given.mentions.push(self.add(app, 0, false));
+            }
+        }
+        given
     }
 
     /// A root's source is there to give Applications, whether or not its files say so.

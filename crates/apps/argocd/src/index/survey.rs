@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hydrant_diag::{Limit, Result, ResultExt};
-use hydrant_host::{Host, Kind, Path};
+use hydrant_host::{Host, Kind, Path, plain_manifests};
 use hydrant_krm::{Resource, resources_of};
 use hydrant_render::{AppType, Engine, Options};
 use hydrant_yaml::ARGO_CD;
@@ -173,6 +173,12 @@ impl<'a> Survey<'a> {
         let mut objects = resources_of(documents, file)?;
         objects.retain(is_declaration);
         Ok(objects)
+    }
+
+    /// The plain text of `file`'s declarations, if SOPS encrypted them. The walk needs no key.
+    pub(super) fn decrypted_declarations(&self, file: &Path) -> Result<Vec<Resource>> {
+        let content = plain_manifests(self.host, file, self.host.read(file)?)?;
+        self.declarations_in(file, &hydrant_yaml::decode_text(&content).in_file(file)?)
     }
 
     /// `starts`, and all that they use. What the walk left out is surveyed on the way.

@@ -150,26 +150,38 @@ fn a_secret_that_an_app_of_apps_hands_down_stays_masked() {
 }
 
 #[test]
-fn a_parent_that_fails_on_stand_ins_withholds_only_the_children_that_get_a_secret() {
+fn the_lines_of_a_child_that_stand_ins_do_not_give_are_withheld() {
+    let source = "path: child, helm: {valuesObject: {word: '{{ upper .Values.db.password }}'}}";
+    let child = |name| application(name, source, "child");
+    let condition = "{{ if eq .Values.db.user `operator` }}\n";
+    for template in [
+        format!("{condition}{}{{{{ end }}}}", child("child")),
+        format!("{condition}{}{{{{ else }}}}{{{{ fail `who` }}}}{{{{ end }}}}", child("child")),
+        child("'child-{{ sha256sum .Values.db.user | trunc 4 }}'"),
+    ] {
+        let Some(repo) = repo_with_new_passwords() else { return };
+        repo.write(&[
+            ("chart/templates/child.yaml", &template),
+            ("child/Chart.yaml", CHART),
+            ("child/templates/map.yaml", &(config_map("child") + "data: {a: {{ .Values.word }} }")),
+        ]);
+        let mut command = repo.hydrant(&["diff", THIS_REPOSITORY, "HEAD", "child"]);
+        let text = printed(with_key(&repo, &mut command), 1);
+        assert!(text.contains("its lines are withheld") && !text.contains("MARLIN"), "{text}");
+    }
+}
+
+#[test]
+fn a_destination_that_is_made_of_a_secret_is_not_named() {
     let Some(repo) = repo_with_new_passwords() else { return };
-    let child = |name, word| {
-        application(name, &format!("path: child, helm: {{valuesObject: {{word: '{word}'}}}}"), name)
-    };
-    let map = config_map("child") + "data: {shout: '{{ upper .Values.word }}'}\n";
-    repo.write(&[
-        (
-            "chart/templates/check.yaml",
-            "{{ if ne .Values.db.user `operator` }}{{ fail `who` }}{{ end }}",
-        ),
-        ("chart/templates/private.yaml", &child("private", "{{ .Values.db.password }}")),
-        ("chart/templates/public.yaml", &child("public", "hello")),
-        ("child/Chart.yaml", CHART),
-        ("child/templates/map.yaml", &map),
-    ]);
+    let child = application("child", "path: child", "'{{ trunc 7 .Values.db.password }}'");
+    repo.write(&[("chart/templates/child.yaml", &child), ("child/map.yaml", &config_map("child"))]);
+    commit(&repo.path(""), &[]);
+    sops(&repo, &["set", "chart/secrets.yaml", r#"["db"]["password"]"#, r#""swordfish""#]);
     let mut command = repo.hydrant(&["diff", THIS_REPOSITORY, "HEAD", "child"]);
     let text = printed(with_key(&repo, &mut command), 1);
-    assert!(text.contains("+  shout: HELLO\n") && !text.contains("MARLIN"), "{text}");
-    assert!(text.contains("its lines are withheld"), "{text}");
+    assert!(text.contains("its destination changes"), "{text}");
+    assert!(!text.contains("marlin") && !text.contains("sword"), "{text}");
 }
 
 #[test]

@@ -118,7 +118,14 @@ fn a_secret_that_an_application_holds_stays_masked_in_its_app() {
     let encrypt = ["encrypt", "-i", "--encrypted-regex", "word", "--age", recipient];
     stdout_of(tool("sops").unwrap().args(encrypt).arg(repo.path("sealed.yaml")));
 
-    for app in ["apps --app child", "sealed.yaml"] {
+    let run = |line: &str, key| {
+        let mut command = repo.hydrant(&Vec::from_iter(line.split(' ').chain([THIS_REPOSITORY])));
+        let output = command.env("SOPS_AGE_KEY_FILE", repo.path(key)).output().unwrap();
+        String::from_utf8([output.stderr, output.stdout].concat()).unwrap()
+    };
+    for app in ["apps --app child", "sealed.yaml", "sealed.yaml --app child"] {
+        let text = run(&format!("render {app}"), "../key.txt");
+        assert!(text.contains("shout: HUNTER2"), "{app}: {text}");
         for line in [
             format!("values {app}"),
             format!("explain {app} Named/* metadata.name"),
@@ -126,13 +133,18 @@ fn a_secret_that_an_application_holds_stays_masked_in_its_app() {
             format!("render {app} --set fails=1"),
             format!("render {app} --select Named/other"),
         ] {
-            let mut command =
-                repo.hydrant(&Vec::from_iter(line.split(' ').chain([THIS_REPOSITORY])));
-            let output =
-                command.env("SOPS_AGE_KEY_FILE", repo.path("../key.txt")).output().unwrap();
-            let text = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
+            let text = run(&line, "../key.txt");
             let has_secret = text.to_lowercase().contains("hunter2");
             assert!(text.contains("[redacted]") && !has_secret, "{line}: {text}");
         }
+    }
+
+    repo.write(&[("../none.txt", "")]);
+    for (line, cause) in [
+        ("render sealed.yaml --app child", "error: sealed.yaml: "),
+        ("render child --app child --applications sealed.yaml", "it is encrypted"),
+    ] {
+        let text = run(line, "../none.txt");
+        assert!(text.contains(cause) && !text.contains("ENC["), "{line}: {text}");
     }
 }
