@@ -157,7 +157,8 @@ impl<'a> Instance<'a> {
             Some(imported) => {
                 let defaults = deep_copy(&defaults, limits)?;
                 add_import(&defaults, &imported, helm);
-                defaults
+                // A map may be imported to two places, which must not change together.
+                deep_copy(&defaults, limits)?
             }
             None => {
                 self.unshare_globals(&defaults, limits)?;
