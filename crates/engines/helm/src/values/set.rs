@@ -236,7 +236,7 @@ fn assign(current: Option<Value>, path: &[Step], assigned: &Assigned) -> Result<
             let inner = assign(map.get(key), rest, assigned)?;
             // Helm drops an empty key, and fails only if that leaves a nested map empty.
             match inner {
-                Some(inner) if !key.is_empty() => _ = map.insert(key.as_str(), inner),
+                Some(inner) if !key.is_empty() => map.insert(key.as_str(), inner),
                 None if !assigned.cuts_short(rest) => bail!("a key is empty"),
                 _ => {}
             }
