@@ -31,9 +31,16 @@ pub(crate) struct TargetFlags {
     parameters: ParameterFlags,
 }
 
+/// What a command prints. Only a masked report needs the apps' twins, which cost a second search.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Prints {
+    Objects,
+    MaskedReport,
+}
+
 impl TargetFlags {
     /// The repository, and what in it is to be rendered.
-    pub(crate) fn open(&self, typed: &DiskPath) -> Result<(Checkout, Target)> {
+    pub(crate) fn open(&self, typed: &DiskPath, prints: Prints) -> Result<(Checkout, Target)> {
         let checkout = self.checkout.open(typed)?;
         // An Application may be kept in another repository than the one that it deploys.
         let holder = match checkout.path_of(typed) {
@@ -43,7 +50,7 @@ impl TargetFlags {
         let path = holder.path_of(typed)?;
         let app = if typed.is_dir() { path.clone() } else { path.parent() };
         let parameters = self.parameters.resolve(&holder, &app)?;
-        let (mut decrypted, mut twins) = (Redactor::default(), Vec::new());
+        let (mut decrypted, mut twins) = (Redactor::default(), None);
         let input = if !self.apps.is_empty() {
             InputFile::Declarations(Vec::new())
         } else if typed.is_dir() {
@@ -52,10 +59,11 @@ impl TargetFlags {
             let read = |host: &dyn Host| InputFile::read(host, &path, parameters.clone());
             let outcome = holder.with_host(read);
             decrypted = outcome.redactor;
-            if !decrypted.is_empty()
-                && let Some(InputFile::Declarations(objects)) = holder.with_stand_ins(read)
-            {
-                twins = objects;
+            if prints == Prints::MaskedReport && !decrypted.is_empty() {
+                twins = Some(match holder.with_stand_ins(read) {
+                    Some(InputFile::Declarations(objects)) => objects,
+                    _ => Vec::new(),
+                });
             }
             outcome.result?
         };
@@ -91,7 +99,7 @@ impl TargetFlags {
         let settings = Box::new(self.applications.settings(&checkout, defaults)?);
         let apps = if self.apps.is_empty() {
             let mut apps = applications::declared_by(&checkout, &declarations, &settings)?;
-            if !decrypted.is_empty() {
+            if let Some(twins) = twins {
                 let twins = checkout.with_stand_ins(|host| {
                     Ok(twins.iter().flat_map(|it| App::declared_by(host, it, &settings)).collect())
                 });
@@ -99,7 +107,7 @@ impl TargetFlags {
             }
             apps
         } else {
-            self.named_apps(&mut checkout, typed, &settings)?
+            self.named_apps(&mut checkout, typed, &settings, prints)?
         };
         Ok((checkout, Target::Apps { apps, settings, on_top: on_top.transpose()? }))
     }
@@ -109,12 +117,13 @@ impl TargetFlags {
         checkout: &mut Checkout,
         typed: &DiskPath,
         settings: &Settings,
+        prints: Prints,
     ) -> Result<Vec<App>> {
         let top = checkout.path_of(typed)?;
         let index = app_flags::index(checkout, &top, settings)?;
         terminal::print_warnings(&index.warnings, None);
         let mut apps = applications::named(index.apps, &self.apps)?;
-        if !checkout.concealed().is_empty() {
+        if prints == Prints::MaskedReport && !checkout.concealed().is_empty() {
             let twins =
                 checkout.with_stand_ins(|host| hydrant_argocd::discover(host, &top, settings));
             App::note_twins(&mut apps, &twins.unwrap_or_default().apps);

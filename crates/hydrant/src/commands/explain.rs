@@ -10,7 +10,7 @@ use hydrant_explain::{Explainer, Explanation, find_object};
 use hydrant_provenance::Tracker;
 
 use crate::debugging::{self, Output, SecretsFlag};
-use crate::target_flags::TargetFlags;
+use crate::target_flags::{Prints, TargetFlags};
 use crate::terminal;
 
 /// The text lists no more of the fields that one step changed.
@@ -52,7 +52,7 @@ pub(crate) struct Explain {
 
 impl Explain {
     pub(crate) fn run(self) -> Result<ExitCode> {
-        let (checkout, target) = self.target.open(&self.path)?;
+        let (checkout, target) = self.target.open(&self.path, Prints::MaskedReport)?;
         // On stand-ins the object may have another name, so it is then found by its place.
         let known_index = Cell::new(None);
         let mut explanation = self.secrets.render_masked(&checkout, &target, |host, target| {

@@ -17,7 +17,7 @@ use hydrant_yaml::Node;
 
 use crate::debugging::SecretsFlag;
 use crate::format::Format;
-use crate::target_flags::TargetFlags;
+use crate::target_flags::{Prints, TargetFlags};
 use crate::{applications, out_dir, terminal};
 
 const AFTER_HELP: &str = "\
@@ -79,7 +79,8 @@ pub(crate) struct Render {
 
 impl Render {
     pub(crate) fn run(self) -> Result<ExitCode> {
-        let (checkout, mut target) = self.target.open(&self.path)?;
+        let prints = if self.debug { Prints::MaskedReport } else { Prints::Objects };
+        let (checkout, mut target) = self.target.open(&self.path, prints)?;
         match (&mut target, &self.only) {
             (Target::Request(request), Some(folder)) => {
                 request.only = Some(checkout.path_in_app(&request.app, folder)?);

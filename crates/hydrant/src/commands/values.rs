@@ -11,7 +11,7 @@ use hydrant_render::Engine;
 use hydrant_yaml::{ARGO_CD, Layout, Node};
 
 use crate::debugging::{self, Output, SecretsFlag};
-use crate::target_flags::TargetFlags;
+use crate::target_flags::{Prints, TargetFlags};
 use crate::terminal;
 
 const AFTER_HELP: &str = "\
@@ -53,7 +53,7 @@ pub(crate) struct Values {
 
 impl Values {
     pub(crate) fn run(self) -> Result<ExitCode> {
-        let (checkout, target) = self.target.open(&self.path)?;
+        let (checkout, target) = self.target.open(&self.path, Prints::MaskedReport)?;
         let is_chart = Cell::new(false);
         let mut reports: Vec<_> =
             self.secrets.render_masked(&checkout, &target, |host, target| {

@@ -111,6 +111,10 @@ fn a_secret_that_an_application_holds_stays_masked_in_its_app() {
         ("parent/templates/child.yaml", &child("{{ .Values.password }}")),
         ("child/Chart.yaml", CHART),
         ("child/templates/named.yaml", template),
+        (
+            "child/templates/broken.yaml",
+            "{{ if .Values.broken }}a: {{ upper .Values.word }}: b{{ end }}",
+        ),
         ("sealed.yaml", &child("hunter2")),
     ]);
     let key = std::fs::read_to_string(repo.path("../key.txt")).unwrap();
@@ -126,6 +130,8 @@ fn a_secret_that_an_application_holds_stays_masked_in_its_app() {
     for app in ["apps --app child", "sealed.yaml", "sealed.yaml --app child"] {
         let text = run(&format!("render {app}"), "../key.txt");
         assert!(text.contains("shout: HUNTER2"), "{app}: {text}");
+        let text = run(&format!("render {app} --debug --set broken=1"), "../key.txt");
+        assert!(text.contains("1 | a: [redacted]") && !text.contains("HUNTER2"), "{app}: {text}");
         for line in [
             format!("values {app}"),
             format!("explain {app} Named/* metadata.name"),
