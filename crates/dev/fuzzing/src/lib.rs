@@ -20,7 +20,7 @@ pub use apps::{app, argocd, selectors, starlark};
 pub use data::{crd_schema, json, yaml};
 pub use parts::{clusters, config, dotenv, edit, explain, hcl, references, values_schema, when};
 pub use seeds::seeds;
-pub use services::{dropin, git, sidecar, sops, sources};
+pub use services::{depends_on, dropin, git, sidecar, sops, sources};
 pub use templates::{printf, set, template};
 pub use text::{go_text, regexp};
 
@@ -32,6 +32,7 @@ pub const TARGETS: &[(&str, Check)] = &[
     ("clusters", clusters),
     ("config", config),
     ("crd_schema", crd_schema),
+    ("depends_on", depends_on),
     ("dotenv", dotenv),
     ("dropin", dropin),
     ("edit", edit),

@@ -5,6 +5,11 @@ use hydrant_gostd::utf8;
 use crate::apps::{gzip, tgz};
 use crate::limits;
 
+/// The `depends-on` annotations of the objects that `live` orders, one on each line.
+pub fn depends_on(input: &[u8]) {
+    hydrant_live::fuzzing::depends_on(&utf8::lossy(input));
+}
+
 /// A command line of `helm`, `kustomize` or `kpt`, or the records of the shadow mode.
 pub fn dropin(input: &[u8]) {
     hydrant_dropin::fuzzing::command_line(input);

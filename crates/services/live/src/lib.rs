@@ -12,6 +12,8 @@ mod dependencies;
 mod diff;
 mod discovery;
 mod enclosing;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod generated;
 mod key;
 mod order;
@@ -92,9 +94,9 @@ fn as_one(errors: Vec<Error>) -> Result<()> {
     })
 }
 
-#[cfg(test)]
+#[cfg(any(test, feature = "fuzzing"))]
 fn object(flow_entries: &str) -> hydrant_krm::Resource {
     let node =
         hydrant_yaml::parse_first(format!("{{{flow_entries}}}"), ARGO_CD, &Default::default());
-    hydrant_krm::Resource::new(node.unwrap(), Path::root())
+    hydrant_krm::Resource::new(node.expect("the entries are YAML"), Path::root())
 }
